@@ -1,0 +1,131 @@
+package events
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxJSONBytes caps a JSON body or line. It leaves room for a command of the
+// largest size in which every character is escaped.
+const MaxJSONBytes = 2 << 20
+
+var byteOrderMark = []byte("\uFEFF")
+
+// LooksLikeJSON tells a JSON object from Avro, whose framing starts with a zero byte.
+func LooksLikeJSON(record []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(record, "\uFEFF \t\r\n"), []byte("{"))
+}
+
+// UnmarshalJSON reads one JSON value into v, matching names whatever their case or underscores.
+// A name given twice is an error, since the gate and the agent might each believe a different one.
+// Errors are *Rejection.
+func UnmarshalJSON(text []byte, v any, options ...json.Options) error {
+	if len(text) > MaxJSONBytes {
+		return Reject(CodeTooLarge, "the JSON is %d bytes; the limit is %d", len(text), MaxJSONBytes)
+	}
+	err := json.Unmarshal(bytes.TrimPrefix(text, byteOrderMark), v, append(options, json.MatchCaseInsensitiveNames(true))...)
+	if err == nil {
+		return nil
+	}
+	semantic, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return Reject(CodeMalformed, "bad JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
+	}
+	field := strings.ReplaceAll(strings.TrimPrefix(string(semantic.JSONPointer), "/"), "/", ".")
+	switch {
+	case errors.Is(err, json.ErrUnknownName):
+		return Reject(CodeInvalid, "unknown field %q", field)
+	case field == "":
+		return Reject(CodeMalformed, "expected a JSON object")
+	case semantic.Err != nil:
+		return Reject(CodeInvalid, "%s: %v", field, semantic.Err)
+	}
+	return Reject(CodeInvalid, "%s can't be a JSON %s", field, kindNames[semantic.JSONKind])
+}
+
+var kindNames = map[jsontext.Kind]string{
+	'n': "null", 't': "boolean", 'f': "boolean", '"': "string", '0': "number", '{': "object", '[': "array",
+}
+
+// ParseAction reads an action from JSON. Unknown fields are ignored. Errors are *Rejection.
+func ParseAction(text []byte) (*Action, error) {
+	var in struct {
+		Action
+		Context    jsontext.Value `json:"context"`
+		OccurredAt *timestamp     `json:"occurredAt"`
+		Time       *timestamp     `json:"time"`
+	}
+	if err := UnmarshalJSON(text, &in); err != nil {
+		return nil, err
+	}
+	action := &in.Action
+	action.OccurredAt = (*time.Time)(cmp.Or(in.OccurredAt, in.Time))
+	switch in.Context.Kind() {
+	case 0, 'n':
+		return action, nil
+	case '"':
+		return action, UnmarshalJSON(in.Context, &action.Context)
+	case '{':
+		err := in.Context.Compact()
+		action.Context = new(string(in.Context))
+		return action, err
+	}
+	return nil, Reject(CodeInvalid, "context must be a string or an object")
+}
+
+// A timestamp is RFC 3339, with the variations that the RFC lets readers accept.
+type timestamp time.Time
+
+func (t *timestamp) UnmarshalText(text []byte) error {
+	spelled := strings.Replace(strings.ToUpper(strings.TrimSpace(string(text))), " ", "T", 1)
+	parsed, err := time.Parse(time.RFC3339, spelled)
+	if err != nil {
+		return errors.New("expected an RFC 3339 time with its zone, such as 2027-01-02T15:04:05Z")
+	}
+	*t = timestamp(parsed)
+	return nil
+}
+
+// A Line is one line of a JSON Lines file.
+type Line struct {
+	Number int
+	// Text is valid until the next line is read. A line over MaxJSONBytes is cut just past that size.
+	Text []byte
+	// Idle is set if the next line has yet to arrive: the time to flush output.
+	Idle bool
+}
+
+// Lines yields the lines of r that are not blank, honouring a byte order mark.
+func Lines(r io.Reader) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
+		reader := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)
+		var text []byte
+		for number := 1; ; {
+			part, more, err := reader.ReadLine()
+			if err != nil && !errors.Is(err, io.EOF) {
+				yield(Line{Number: number}, err)
+				return
+			}
+			text = append(text, part[:min(len(part), MaxJSONBytes+1-len(text))]...)
+			if more {
+				continue
+			}
+			if len(bytes.TrimSpace(text)) > 0 && !yield(Line{number, text, reader.Buffered() == 0}, nil) || err != nil {
+				return
+			}
+			text = text[:0]
+			number++
+		}
+	}
+}

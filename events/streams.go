@@ -1,0 +1,108 @@
+package events
+
+import "strings"
+
+// Topics that belong to no one stream.
+const (
+	OCSFTopic     = "sluice.ocsf"
+	RejectedTopic = "sluice.rejected"
+	RepliesTopic  = "sluice.replies"
+)
+
+// DefaultTenant is the first tenant, whose admins run the installation.
+const DefaultTenant = "default"
+
+// A Stream names a pair of work and verdict topics, and the types that they carry.
+type Stream[I, V any] struct {
+	Name     string
+	Code     byte // stands for the stream in record ids
+	Inputs   *Codec[I]
+	Verdicts *Codec[V]
+	// Stamp and Parts reach the fields that every input and every verdict has.
+	Stamp func(*I) *Stamp
+	Parts func(*V) (*Link, *I, *Rejection)
+}
+
+// Actions is the stream of evaluations.
+var Actions = Stream[ActionInput, ActionVerdict]{
+	Name:     "actions",
+	Code:     1,
+	Inputs:   NewCodec[ActionInput]("ActionInput"),
+	Verdicts: NewCodec[ActionVerdict]("ActionVerdict"),
+	Stamp:    func(in *ActionInput) *Stamp { return &in.Stamp },
+	Parts:    func(v *ActionVerdict) (*Link, *ActionInput, *Rejection) { return &v.Link, &v.Input, v.Rejection },
+}
+
+// Control is the stream of policy changes. It has one partition.
+var Control = Stream[PolicyChange, PolicyVerdict]{
+	Name:     "control",
+	Code:     0,
+	Inputs:   NewCodec[PolicyChange]("PolicyChange"),
+	Verdicts: NewCodec[PolicyVerdict]("PolicyVerdict"),
+	Stamp:    func(in *PolicyChange) *Stamp { return &in.Stamp },
+	Parts:    func(v *PolicyVerdict) (*Link, *PolicyChange, *Rejection) { return &v.Link, &v.Input, v.Rejection },
+}
+
+// Codecs of the topics that outside programs write and read.
+var (
+	ActionCodec   = NewCodec[Action]("Action")
+	ResultCodec   = NewCodec[ActionResult]("ActionResult")
+	RejectedCodec = NewCodec[Rejected]("Rejected")
+)
+
+// WorkTopic holds the stream's admitted inputs. Only Sluice writes it.
+func (s Stream[I, V]) WorkTopic() string { return "sluice.work." + s.Name }
+
+// VerdictTopic holds the stream's hash chains, one a partition.
+func (s Stream[I, V]) VerdictTopic() string { return "sluice.verdicts." + s.Name }
+
+// SnapshotTopic holds the latest folded state of each partition.
+func (s Stream[I, V]) SnapshotTopic() string { return "sluice.snapshots." + s.Name }
+
+// AuditID returns the id of the record at a place in the chain.
+func (s Stream[I, V]) AuditID(at *Link) string {
+	return RecordID("evt_", s.Code, at.Partition, at.Seq, at.Salt())
+}
+
+// Salt is the part of a record's id that differs between installations.
+func (l *Link) Salt() uint32 { return uint32(l.SourceGeneration) }
+
+// Rejected describes a verdict's rejection for sluice.rejected, or returns nil if it has none.
+func (s Stream[I, V]) Rejected(v *V) *Rejected {
+	link, input, rejection := s.Parts(v)
+	if rejection == nil {
+		return nil
+	}
+	stamp := s.Stamp(input)
+	r := &Rejected{
+		AuditID: s.AuditID(link), Time: stamp.Time, Tenant: stamp.Tenant, EventID: stamp.EventID,
+		Topic: s.WorkTopic(), Partition: link.Partition, Offset: link.SourceOffset, Rejection: *rejection,
+	}
+	if o := stamp.Origin; o != nil {
+		r.Topic, r.Partition, r.Offset = o.Topic, o.Partition, o.Offset
+	}
+	return r
+}
+
+const (
+	inPrefix  = "sluice.in."
+	outPrefix = "sluice.out."
+)
+
+// InTopic is where a tenant's producers write a stream's events.
+func InTopic(tenant, stream string) string { return inPrefix + tenant + "." + stream }
+
+// OutTopic is where a tenant reads the results of what it produced.
+func OutTopic(tenant string) string { return outPrefix + tenant }
+
+// ParseInTopic is the inverse of InTopic.
+func ParseInTopic(topic string) (tenant, stream string, ok bool) {
+	rest, ok := strings.CutPrefix(topic, inPrefix)
+	if !ok {
+		return "", "", false
+	}
+	return strings.Cut(rest, ".")
+}
+
+// IsOutTopic reports whether topic is some tenant's OutTopic.
+func IsOutTopic(topic string) bool { return strings.HasPrefix(topic, outPrefix) }
