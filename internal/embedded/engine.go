@@ -1,0 +1,170 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"regexp"
+	"sync/atomic"
+	"time"
+
+	"github.com/sourcegraph/conc"
+)
+
+const (
+	firstRetry = 250 * time.Millisecond
+	lastRetry  = 30 * time.Second
+)
+
+// EngineConfig says where ClickHouse keeps its data and who may use it.
+type EngineConfig struct {
+	Dir          string
+	HTTPListen   string // host:port; port 0 picks a free one
+	NativeListen string
+	Library      string // path to libchdb; if empty, FetchEngine finds or fetches it
+	Database     string
+	Writer       Login // can create Database and do anything in it
+	Reader       Login // can only select from Database, within limits
+	Log          *slog.Logger
+	Progress     io.Writer // for FetchEngine; may be nil
+}
+
+// Engine supervises a ClickHouse server in a child process. It keeps the two
+// ports itself and relays them to the child, so they cannot be lost to another
+// program between restarts. While no child serves, connections are closed.
+type Engine struct {
+	cfg          EngineConfig
+	http, native net.Listener
+	serving      atomic.Pointer[childPorts]
+	status       atomic.Pointer[string]
+}
+
+// NewEngine takes the ports. Run must follow, and gives them back.
+func NewEngine(cfg EngineConfig) (*Engine, error) {
+	err := cfg.prepare()
+	e := &Engine{cfg: cfg}
+	if err == nil {
+		e.http, err = net.Listen("tcp", cfg.HTTPListen)
+	}
+	if err == nil {
+		if e.native, err = net.Listen("tcp", cfg.NativeListen); err != nil {
+			e.http.Close()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("set up ClickHouse: %w", err)
+	}
+	e.status.Store(new("starting ClickHouse"))
+	return e, nil
+}
+
+func (cfg *EngineConfig) prepare() (err error) {
+	identifier := regexp.MustCompile(`^[A-Za-z_]\w*$`) // the names go into XML and SQL as they are
+	for _, name := range []string{cfg.Database, cfg.Writer.Username, cfg.Reader.Username} {
+		if !identifier.MatchString(name) || name == "default" {
+			return fmt.Errorf("%q cannot name a database or a user: use letters, digits and _", name)
+		}
+	}
+	if cfg.Writer.incomplete() || cfg.Reader.incomplete() || cfg.Writer.Username == cfg.Reader.Username {
+		return errors.New("the writer and the reader each need a name of their own and a password")
+	}
+	cfg.Log = logOrDiscard(cfg.Log)
+	if cfg.Library != "" {
+		if cfg.Library, err = filepath.Abs(cfg.Library); err != nil {
+			return err
+		}
+	}
+	cfg.Dir, err = filepath.Abs(cfg.Dir)
+	return err
+}
+
+// HTTPAddr returns the host:port of the HTTP interface.
+func (e *Engine) HTTPAddr() string { return dialable(e.http.Addr()).String() }
+
+// NativeAddr returns the host:port of the native protocol.
+func (e *Engine) NativeAddr() string { return dialable(e.native.Addr()).String() }
+
+// Status is empty while ClickHouse serves. Otherwise it tells a user what the
+// engine is doing, or why it failed.
+func (e *Engine) Status() string { return *e.status.Load() }
+
+// Run keeps ClickHouse running until ctx ends, and returns once it has stopped.
+// Call it once.
+func (e *Engine) Run(ctx context.Context) {
+	var relays conc.WaitGroup
+	relays.Go(func() { e.relay(ctx, e.http, func(p *childPorts) int { return p.HTTP }) })
+	relays.Go(func() { e.relay(ctx, e.native, func(p *childPorts) int { return p.Native }) })
+	defer func() {
+		e.status.Store(new("ClickHouse has stopped"))
+		e.http.Close()
+		e.native.Close()
+		relays.Wait()
+	}()
+
+	for wait := firstRetry; ; wait = min(2*wait, lastRetry) {
+		began := time.Now()
+		err := e.runOnce(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if time.Since(began) > 2*lastRetry {
+			wait = firstRetry
+		}
+		e.status.Store(new(err.Error()))
+		e.cfg.Log.Warn("ClickHouse is not running", "error", err, "retry_in", wait)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+// runOnce returns why the engine could not start, or why it ended.
+func (e *Engine) runOnce(ctx context.Context) error {
+	library := e.cfg.Library
+	if library == "" {
+		var err error
+		library, err = pinnedEngine().fetch(ctx, e.cfg.Progress, func(step string) { e.status.Store(&step) })
+		if err != nil {
+			return err
+		}
+		e.status.Store(new("starting ClickHouse"))
+	}
+	defer e.serving.Store(nil)
+	return runChild(ctx, e.cfg, library, func(ports childPorts) {
+		e.serving.Store(&ports)
+		e.status.Store(new(""))
+		e.cfg.Log.Info("ClickHouse is serving", "http", e.HTTPAddr(), "native", e.NativeAddr(), "confined", canConfine())
+	})
+}
+
+func (e *Engine) relay(ctx context.Context, listener net.Listener, port func(*childPorts) int) {
+	var conns conc.WaitGroup
+	defer conns.Wait()
+	acceptAll(listener, e.cfg.Log, func(client net.Conn) {
+		conns.Go(func() {
+			defer client.Close()
+			ports := e.serving.Load()
+			if ports == nil {
+				return
+			}
+			child, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: loopback, Port: port(ports)})
+			if err != nil {
+				return
+			}
+			defer child.Close()
+			defer context.AfterFunc(ctx, func() { client.Close(); child.Close() })()
+			// An error on either side just ends the connection.
+			conns.Go(func() {
+				_, _ = io.Copy(child, client)
+				_ = child.CloseWrite()
+			})
+			_, _ = io.Copy(client, child)
+		})
+	})
+}
