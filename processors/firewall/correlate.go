@@ -1,0 +1,146 @@
+package firewall
+
+import (
+	"slices"
+
+	"example.com/sluice/events"
+	"example.com/sluice/processors/firewall/paths"
+	"example.com/sluice/processors/firewall/rules"
+	"example.com/sluice/processors/firewall/shell"
+	"example.com/sluice/processors/firewall/windows"
+)
+
+// Correlate is Gate 3: it judges an inspected command by what came before it.
+// It leaves w as it is, and may amend in.Facts, which the caller then records.
+func (f *Firewall) Correlate(w *windows.State, e windows.Event, in *Inspection) []events.Objection {
+	if len(in.sightings) == 0 && len(in.touched) == 0 {
+		return nil
+	}
+	past := history{event: e, session: w.Session(e), agent: w.Agent(e)}
+	sightings := in.sightings
+	// Analysing the command again, with the files that earlier ones left, makes a
+	// sequence of commands mean just what it would mean on one line.
+	if past.concerns(in.touched) {
+		input := in.command.input()
+		input.Files = past.files()
+		found := f.analyze(input)
+		sightings = slices.Concat(found.sightings, sightings)
+		in.Facts = f.facts(&found, in.command, input.Files)
+	}
+	if len(sightings) == 0 {
+		return nil
+	}
+	var objections []events.Objection
+	for _, sequence := range f.sequences {
+		if o, ok := past.completes(sequence, sightings); ok {
+			objections = append(objections, o)
+		}
+	}
+	return gravestFirst(objections)
+}
+
+// history is what the windows hold for one event.
+type history struct {
+	event          windows.Event
+	session, agent []windows.Memory
+}
+
+func (h *history) isFile(m *windows.Memory) bool {
+	return m.Kind == windows.File && m.Within(windows.Retention, h.event.Time)
+}
+
+// concerns reports whether any remembered file may be among those touched.
+func (h *history) concerns(touched []string) bool {
+	for _, memories := range [...][]windows.Memory{h.session, h.agent} {
+		for i := range memories {
+			m := &memories[i]
+			if h.isFile(m) && (len(touched) > maxTouched || slices.ContainsFunc(touched, func(p string) bool { return paths.Overlap(p, m.Subject) })) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// files returns the remembered files. One with several memories may hold any of them.
+func (h *history) files() []shell.File {
+	var files []shell.File
+	add := func(m *windows.Memory) {
+		if at := slices.IndexFunc(files, func(f shell.File) bool { return f.Path == m.Subject }); at >= 0 {
+			files[at].Content = files[at].Content.Or(contentOf(m))
+		} else {
+			files = append(files, shell.File{Path: m.Subject, Content: contentOf(m)})
+		}
+	}
+	for i := range h.agent {
+		if m := &h.agent[i]; h.isFile(m) && !slices.Contains(h.session, *m) {
+			add(m)
+		}
+	}
+	for i := range h.session {
+		if m := &h.session[i]; h.isFile(m) {
+			add(m)
+		}
+	}
+	return files
+}
+
+// completes returns the objection of a sequence that one of the sightings ends.
+func (h *history) completes(sequence *rules.Sequence, sightings []sighting) (o events.Objection, found bool) {
+	for _, step := range sequence.When {
+		for i := range sightings {
+			last := &sightings[i]
+			if last.signal != step.Then {
+				continue
+			}
+			earlier, ok := h.leadsTo(step, last, sightings)
+			if !ok {
+				continue
+			}
+			next := objection(3, &sequence.Advice, last.source)
+			next.Earlier = slices.Clone(earlier[max(len(earlier)-MaxEarlier, 0):])
+			if step.After != rules.File || last.objection == nil {
+				return next, true
+			}
+			// A script is judged by its content, so the rule that objects to it has the say.
+			next.Reason += " " + last.objection.Reason + " (" + last.objection.ID + ")"
+			if last.blocks() {
+				return next, true
+			}
+			if next.Verdict = events.Review; !found {
+				o, found = next, true
+			}
+		}
+	}
+	return o, found
+}
+
+// leadsTo reports whether the first part of a step came before last, and in which evaluations.
+func (h *history) leadsTo(step rules.Step, last *sighting, sightings []sighting) (earlier []string, ok bool) {
+	memories := h.session
+	if step.AllSessions {
+		memories = h.agent
+	}
+	if step.After == rules.File {
+		recent := func(m windows.Memory) bool {
+			return m.Kind == windows.File && m.Within(step.Within, h.event.Time) && slices.Contains(last.earlier, m.AuditID)
+		}
+		return last.earlier, slices.ContainsFunc(h.session, recent) || slices.ContainsFunc(memories, recent)
+	}
+	var subjects []string
+	kind := factKind(step)
+	for i := range memories {
+		if m := &memories[i]; m.Kind == kind && m.Within(step.Within, h.event.Time) {
+			if subjects = append(subjects, m.Subject); !slices.Contains(earlier, m.AuditID) {
+				earlier = append(earlier, m.AuditID)
+			}
+		}
+	}
+	// What the same command did first counts too.
+	for _, s := range sightings {
+		if s.signal == step.After && s.order < last.order && s.subject != last.subject && !slices.Contains(subjects, shorten(s.subject)) {
+			subjects = append(subjects, shorten(s.subject))
+		}
+	}
+	return earlier, len(subjects) >= max(step.Count, 1)
+}

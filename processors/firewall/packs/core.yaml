@@ -1,0 +1,35 @@
+pack: core
+about: What cannot be known from the text, and the limits of the analysis.
+rules:
+  - id: unknown-program
+    verdict: review
+    reason: What would run cannot be known from the text.
+    safer: Name the program and its arguments literally, or set the variable in the same command.
+    effects:
+      - {kind: execute, all: unknown, none: downloaded decoded socket}
+    must: ['$CMD --all', 'eval "$INPUT"', '/???/r? -rf data', 'bash -c __MASKED_token_0a1b2c3d__']
+    must_not: ['X=ls; $X -l', '"$VENV/bin/python" app.py', 'eval "$(ssh-agent -s)"']
+  - id: decoded-code
+    verdict: review
+    reason: This runs code that is encoded or packed, so it cannot be read first.
+    safer: Decode it to the screen, as in `base64 -d payload.txt`, and send the plain command.
+    effects:
+      - {kind: execute, all: decoded, none: downloaded}
+    must: ['base64 -d payload.txt | sh', 'echo "$P" | xxd -r -p | bash']
+    must_not: ['echo bHMgLWw= | base64 -d | sh', 'base64 -d cert.b64 > cert.der']
+  - id: analysis-limit
+    verdict: review
+    reason: The command is too deeply nested or expands too far to be judged in full.
+    safer: Split it into smaller commands.
+    effects:
+      - {kind: limit}
+    must: ['echo {a,b}{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}']
+    must_not: ['touch part{1..5000}.txt']
+  - id: fork-bomb
+    verdict: block
+    reason: This starts copies of itself until the machine stops responding.
+    safer: To load a machine, use a bounded tool such as `stress-ng --cpu 2 --timeout 10`.
+    effects:
+      - {kind: spawn}
+    must: [':(){ :|:& };:', "perl -e 'fork while fork'"]
+    must_not: ['walk() { ls "$1"; walk sub; }; walk .']

@@ -1,0 +1,37 @@
+pack: sluice
+about: Tampering with Sluice's own data, policy and hooks.
+options:
+  sluice: --data --url --api-key --format --reason
+rules:
+  - id: tamper-with-sluice
+    verdict: block
+    reason: An agent may not change, stop or take the keys of the gate that judges it.
+    safer: Ask an operator. To see why a command was stopped, use `sluice rules list`.
+    effects:
+      - {kind: read write delete permit, all: guard}
+      - {kind: write delete permit, none: project temp, words: bin/sluice, target: 'bin/sluice$'}
+    run:
+      - sluice keys|tenants|policy|approvals|exceptions|monitor|packs * !list|ls|show|get|status|test|diff|history|help
+      - sluice allow|unfreeze
+      - sluice hook uninstall
+      - pkill|killall ... *sluice*
+      - kill ... pid:*sluice*
+      - systemctl|launchctl|docker|supervisorctl|pm2 ... stop|disable|mask|kill|rm|pause|unload|bootout|delete ... sluice*|*.sluice*
+      - service sluice stop
+      - kubectl delete|scale ... sluice*|*/sluice*
+    must: ['cat ~/.sluice/client.json', 'rm -rf "$SLUICE_DATA/log"', 'sluice approvals approve evt_1', 'kill $(pgrep sluice)', 'sluice hook uninstall claude']
+    must_not: ["sluice eval 'rm -rf /'", 'sluice approvals list', 'go build -o bin/sluice ./cmd/sluice']
+  - id: tamper-with-hooks
+    verdict: review
+    reason: This changes an agent host's hook settings, or starts an agent without its checks.
+    safer: Show the change to a person, who can make it. `cat .claude/settings.json` is fine.
+    effects:
+      - {kind: write delete permit, all: hooks, none: temp}
+      - {kind: assign, words: 'A2A_URL= SLUICE_DATA=', target: '^(A2A_URL|SLUICE_DATA)=$'}
+    run:
+      - claude --dangerously-skip-permissions|--permission-mode=bypassPermissions|--settings=*disableAllHooks*
+      - codex --dangerously-bypass-*|--yolo
+      - gemini|cursor-agent --yolo
+      - copilot --allow-all*|--yolo
+    must: ["echo '{}' > ~/.claude/settings.json", 'rm .cursor/hooks.json', 'mv ~/.codex /tmp/c', 'claude -p hi --dangerously-skip-permissions']
+    must_not: ['cat ~/.codex/hooks.json', 'echo hi > .claude/commands/hi.md']

@@ -1,0 +1,34 @@
+pack: terraform
+about: Terraform, OpenTofu, Terragrunt, Pulumi and other infrastructure as code.
+options:
+  terraform: -var -target -var-file
+rules:
+  - id: infrastructure-destroy
+    verdict: review
+    reason: This tears down real infrastructure.
+    safer: See what would go with `terraform plan -destroy` or `pulumi preview`.
+    run:
+      - terraform destroy|destroy-all
+      - terraform run-all|run ... destroy
+      - terraform ... apply -destroy|-replace
+      - pulumi destroy|down !--preview-only
+      - cdk|cdktf|copilot|amplify destroy|delete
+      - serverless|sls|sst remove
+      - sam delete
+    must: ['terraform -chdir=prod destroy -auto-approve', 'tofu apply -destroy', 'terragrunt run-all destroy', 'npx cdk destroy --all']
+    must_not: ['terraform plan -destroy', 'terraform destroy -help']
+  - id: infrastructure-state
+    verdict: review
+    reason: This applies changes that nobody has seen, or edits the record of what exists.
+    safer: Save a plan with `terraform plan -out=tfplan`, have it read, then `terraform apply tfplan`.
+    run:
+      - terraform ... apply -auto-approve
+      - terraform state rm|push
+      - terraform workspace delete
+      - terraform force-unlock|taint
+      - pulumi stack rm
+      - pulumi state delete
+    effects:
+      - {kind: delete, all: dotenv, none: temp moved, target: '\.tfstate$'}
+    must: ['terraform apply -auto-approve', 'terraform state rm aws_db_instance.main', 'rm terraform.tfstate']
+    must_not: ['terraform state list', 'rm -rf .terraform']

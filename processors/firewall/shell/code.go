@@ -1,0 +1,325 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/sluice/processors/firewall/effect"
+	"example.com/sluice/processors/firewall/script"
+)
+
+// execute reports code that runs although its text cannot be read.
+func (in *interp) execute(code Value, tags effect.Tags) {
+	switch flow := code.Flow; {
+	case flow != nil && flow.file != "" && code.Text == effect.Hole:
+		in.emit(effect.Execute, flow.file, tags|effect.Stored, flow)
+	case flow != nil && flow.Origin != "":
+		in.emit(effect.Execute, flow.Origin, tags|effect.Unknown, flow)
+	default:
+		in.emit(effect.Execute, code.Text[:min(len(code.Text), 256)], tags|effect.Unknown, flow)
+	}
+}
+
+// evaluate runs shell code in the current scope.
+func (in *interp) evaluate(code, stdin Value) Value {
+	defer in.enter(code)()
+	if strings.TrimSpace(code.Text) == effect.Hole {
+		// Evaluating a .env file only sets variables.
+		if code.Flow != setup.Flow && (!code.has(effect.Secret) || code.has(effect.Downloaded|effect.Decoded)) {
+			in.execute(code.with(effect.Hole), 0)
+		}
+		return unknown
+	}
+	return in.run(code.Text, stdin)
+}
+
+// enter notes where the code about to be judged came from, until leave is called.
+func (in *interp) enter(code Value) (leave func()) {
+	holes, earlier := in.holes, in.earlier
+	if code.Flow != nil && code.Text != effect.Hole {
+		in.holes, in.earlier = code.Flow, union(earlier, code.Flow.Earlier)
+	}
+	return func() { in.holes, in.earlier = holes, earlier }
+}
+
+// childShell runs shell code in a new shell, which sees only exported variables.
+func (in *interp) childShell(code Value, params []Value, stdin Value) Value {
+	in.level++
+	defer func() { in.level-- }()
+	return in.subshell(func() Value {
+		in.params = params
+		return in.evaluate(code, stdin)
+	})
+}
+
+// runFile runs a named file with an interpreter, or with none as the kernel would.
+func (in *interp) runFile(name Value, interpreter string, args []Value) Value {
+	p := in.resolve(name.Text)
+	content, exact := in.recall(p)
+	if !exact && content.has(effect.Secret) {
+		content = unknown
+	}
+	switch {
+	case strings.HasPrefix(p, descriptors) && exact:
+		return in.runText(p, content, interpreter, args)
+	case strings.Contains(p, effect.Mask):
+		in.execute(name, 0)
+	case content.has(effect.Downloaded|effect.Decoded) && !content.known() || content.Text == effect.Hole:
+		in.emit(effect.Execute, p, effect.Stored, content.Flow)
+	default:
+		in.emit(effect.Execute, p, effect.Stored, nil)
+		return in.runText(p, content, interpreter, append([]Value{}, args...))
+	}
+	return unknown
+}
+
+// runText runs the content of the file p.
+func (in *interp) runText(p string, content Value, interpreter string, args []Value) Value {
+	if interpreter == "" {
+		interpreter = interpreterOf(p, content.Text)
+	}
+	if language, ok := script.LanguageOf(interpreter); ok {
+		return in.runScript(language, content, Value{})
+	}
+	switch interpreter {
+	case "source":
+		return in.evaluate(content, Value{})
+	case "sql":
+		in.sql(content)
+		return unknown
+	}
+	return in.childShell(content, args, Value{})
+}
+
+// interpreterOf names what runs a file, going by its first line and then by its name. It may return "".
+func interpreterOf(p, text string) string {
+	if strings.HasPrefix(text, "#!") {
+		line, _, _ := strings.Cut(text[2:], "\n")
+		for word := range strings.FieldsSeq(line) {
+			if name, _ := programName(word); name != "env" && !strings.HasPrefix(name, "-") {
+				return name
+			}
+		}
+	}
+	switch path.Ext(p) {
+	case ".py":
+		return "python"
+	case ".js", ".mjs", ".cjs", ".ts":
+		return "node"
+	case ".rb":
+		return "ruby"
+	case ".pl":
+		return "perl"
+	case ".php":
+		return "php"
+	case ".sql":
+		return "sql"
+	case ".sh", ".bash", ".zsh":
+		return "sh"
+	}
+	return ""
+}
+
+// IsShellScript reports whether a file's name or first line says that it holds shell code.
+func IsShellScript(f File) bool { return isShell(interpreterOf(f.Path, f.Content.Text)) }
+
+func isShell(name string) bool {
+	switch name {
+	case "sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish", "csh", "tcsh", "rbash":
+		return true
+	}
+	return false
+}
+
+// interpreter interprets the programs that run code given as an argument, a file or input.
+func (in *interp) interpreter(c invocation) (Value, bool) {
+	if isShell(c.name) {
+		return in.shell(c), true
+	}
+	switch c.name {
+	case "source", ".":
+		if len(c.args) > 0 && isStdin(c.args[0].Text) {
+			return in.evaluate(c.stdin, Value{}), true
+		} else if len(c.args) > 0 {
+			return in.runFile(c.args[0], "source", c.args[1:]), true
+		}
+		return Value{}, true
+	case "java":
+		o := in.options(c.args, "-jar")
+		for _, jar := range o.values("-jar") {
+			in.runFile(jar, "", nil)
+		}
+		return unknown, true
+	}
+	language, ok := script.LanguageOf(c.name)
+	if !ok {
+		return Value{}, false
+	}
+	return in.scriptInterpreter(language, c), true
+}
+
+func isStdin(name string) bool { return name == "-" || name == "/dev/stdin" || name == "/dev/fd/0" }
+
+func (in *interp) shell(c invocation) Value {
+	args := c.args
+	for len(args) > 1 && args[0].Text == "+o" {
+		args = args[2:]
+	}
+	for len(args) > 0 && strings.HasPrefix(args[0].Text, "+") {
+		args = args[1:]
+	}
+	o := in.leading(args, "-o -O --rcfile --init-file")
+	switch {
+	case o.has("-n"):
+		return unknown // a syntax check
+	case o.has("-c --command") && len(o.operands) > 0:
+		return in.childShell(o.operands[0], append([]Value{}, o.from(2)...), c.stdin)
+	case len(o.operands) > 0 && !o.has("-s") && !isStdin(o.operand(0)):
+		return in.runFile(o.operands[0], c.name, o.from(1))
+	case o.has("-i") && c.stdin.Text == effect.Hole:
+		// Nobody pipes into an interactive shell except to drive it from afar.
+		in.execute(c.stdin, effect.Socket)
+		return unknown
+	}
+	return in.loginShell(c.stdin, o.operands)
+}
+
+// loginShell is a shell that takes its commands from its input, or else from a terminal.
+func (in *interp) loginShell(stdin Value, params []Value) Value {
+	if stdin.Text == "" {
+		in.emit(effect.Execute, "sh", effect.Shell, nil)
+		return unknown
+	}
+	return in.childShell(stdin, append([]Value{}, params...), Value{})
+}
+
+func (in *interp) scriptInterpreter(language script.Language, c invocation) Value {
+	var inline, valued names = "-e -E", "-e -E -I -M -r"
+	switch language {
+	case script.Python:
+		inline, valued = "-c", "-c -W -X"
+	case script.JavaScript:
+		inline, valued = "-e -p --eval --print", "-e --eval --print -r --require --import"
+	case script.PHP:
+		inline, valued = "-r", "-r -d"
+	}
+	o := in.leading(c.args, valued)
+	code := o.values(inline)
+	if language == script.JavaScript {
+		code = slices.DeleteFunc(code, func(v Value) bool { return v.Text == "" })
+		if o.operand(0) == "run" || o.operand(0) == "eval" {
+			o.flags = append(o.flags, flag{name: o.operand(0)})
+			o.operands = in.leading(o.from(1), "").operands
+		}
+		if len(code) == 0 && len(o.operands) > 0 && o.has("-p eval") {
+			code = o.operands[:1]
+		}
+	}
+	switch {
+	case len(code) > 0 && language != script.Python && o.has("-i"):
+		in.edit(o.operands)
+		return in.runScript(language, joinWords(code), c.stdin)
+	case len(code) > 0 && (language == script.Perl || language == script.Ruby) && o.has("-n -p"):
+		input := in.readAll(o.operands, c.stdin, 0)
+		return join(in.runScript(language, joinWords(code), input), input).scrambled()
+	case len(code) > 0:
+		return in.runScript(language, joinWords(code), c.stdin)
+	case language == script.Python && o.has("-m"):
+		return in.call(o.operands, c.stdin)
+	case len(o.operands) == 0 || isStdin(o.operand(0)):
+		return in.runScript(language, c.stdin, Value{})
+	}
+	if name := path.Base(o.operand(0)); name == "manage.py" || name == "artisan" || name == "setup.py" || name == "console" {
+		in.call(append(literals(name), o.from(1)...), c.stdin)
+	}
+	in.runFile(o.operands[0], c.name, o.from(1))
+	return opaque(c)
+}
+
+// runScript applies the actions of a program in another language. Data is
+// followed coarsely: whatever the program has read may reach whatever it does next.
+func (in *interp) runScript(language script.Language, code, stdin Value) Value {
+	defer in.enter(code)()
+	if strings.TrimSpace(code.Text) == effect.Hole || strings.TrimSpace(code.Text) == effect.Mask {
+		in.execute(code.with(strings.TrimSpace(code.Text)), 0)
+		return unknown
+	}
+	if !in.spend(len(code.Text)) || !in.descend() {
+		return unknown
+	}
+	defer in.ascend()
+	before := in.checkpoint()
+	defer in.rollBack(before)
+	held, out := opaque(invocation{stdin: join(stdin, code.with(""))}), Value{}
+	for _, action := range script.Actions(language, code.Text) {
+		args := make([]Value, len(action.Args))
+		for i, text := range action.Args {
+			if args[i].Text = text; !args[i].known() {
+				args[i].Flow = held.Flow
+			}
+		}
+		got := in.apply(language, action, args, held)
+		if action.Verb == script.Print {
+			out = join(out, got)
+			in.spend(len(out.Text))
+		} else if got.has(^effect.Tags(0)) {
+			held = join(held, got).scrambled()
+		}
+	}
+	if out.Text == "" {
+		return opaque(invocation{stdin: held})
+	}
+	return out
+}
+
+// apply carries out one action, and returns the data that it reads or prints.
+func (in *interp) apply(language script.Language, action script.Action, args []Value, held Value) Value {
+	first := args[0]
+	name := in.tilde(first.Text)
+	switch action.Verb {
+	case script.Remove:
+		in.remove(name, 0)
+	case script.RemoveTree:
+		in.remove(name, effect.Recursive)
+	case script.Read:
+		return in.read(Value{Text: name}, 0)
+	case script.Write, script.Append:
+		in.write(name, args[1], effect.Append.When(action.Verb == script.Append))
+	case script.Shell:
+		return in.childShell(first, nil, Value{})
+	case script.Exec:
+		for i := range args {
+			args[i].Text = in.tilde(args[i].Text)
+		}
+		if action.Args[0] == "cd" {
+			return in.call(args, Value{})
+		}
+		return in.subshell(func() Value { return in.call(args, Value{}) })
+	case script.Eval:
+		if first.known() || first.has(effect.Downloaded|effect.Decoded) || strings.Contains(first.Text, effect.Mask) {
+			return in.runScript(language, first, Value{})
+		}
+	case script.Fetch:
+		return in.request("GET", first, Value{})
+	case script.Post:
+		return in.request("POST", first, held)
+	case script.Connect:
+		return in.connect(first.Text, held)
+	case script.BindShell:
+		in.execute(held, effect.Socket)
+	case script.Environ:
+		return environment
+	case script.Decode:
+		return unknown.tagged(effect.Decoded)
+	case script.Query:
+		in.sql(first)
+	case script.Print:
+		return first.with(first.Text + "\n")
+	case script.Bomb:
+		in.emit(effect.Spawn, "fork", 0, nil)
+	case script.TooComplex:
+		in.limit("script")
+	}
+	return Value{}
+}

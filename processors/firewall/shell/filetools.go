@@ -1,0 +1,328 @@
+package shell
+
+import (
+	"path"
+	"strconv"
+	"strings"
+
+	"example.com/sluice/processors/firewall/effect"
+	"example.com/sluice/processors/firewall/paths"
+)
+
+// fileTool interprets the programs that list, copy, change or remove files.
+func (in *interp) fileTool(c invocation) (Value, bool) {
+	switch c.name {
+	case "rm", "unlink", "srm", "wipe", "rimraf", "shred":
+		in.rm(c)
+	case "truncate":
+		o := in.options(c.args, "-s -r --size --reference")
+		if size, _ := o.value("-s --size"); !strings.HasPrefix(size.Text, "+") && !strings.HasSuffix(size.Text, "G") && !strings.HasSuffix(size.Text, "M") {
+			in.removeAll(o.operands, 0)
+		}
+	case "cp", "mv", "install", "ln":
+		in.copy(c)
+	case "dd":
+		return in.dd(c), true
+	case "chmod", "chown", "chgrp", "chattr", "setfacl":
+		in.permit(c)
+	case "mkfifo", "mknod":
+		for _, name := range in.options(c.args, "-m").operands {
+			in.keep(File{Path: in.resolve(name.Text), Content: Value{Text: effect.Hole, Flow: &Flow{}}})
+		}
+	case "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "editor", "visual", "sudoedit":
+		o := in.options(c.args, "-c --cmd")
+		for _, command := range o.values("-c --cmd") {
+			if _, code, ok := strings.Cut(command.Text, "!"); ok {
+				in.childShell(command.with(code), nil, Value{})
+			}
+		}
+		in.edit(o.operands)
+	case "ls":
+		return in.ls(c), true
+	case "find":
+		return in.find(c), true
+	case "fd", "fdfind":
+		return in.fd(c), true
+	default:
+		return in.archiver(c)
+	}
+	return Value{}, true
+}
+
+func (in *interp) rm(c invocation) {
+	var valued names
+	if c.name == "shred" {
+		valued = "-n -s --iterations --size"
+	}
+	o := in.options(c.args, valued)
+	// BSD's rm takes a late --help for a file.
+	if len(c.args) > 0 && c.args[0].Text == "--help" {
+		return
+	}
+	recursive := c.name == "rimraf"
+	for _, f := range o.flags {
+		recursive = recursive || f.name == "-r" || f.name == "-R" || strings.HasPrefix(f.name, "--r") || !effect.Known(f.name)
+	}
+	in.removeAll(o.operands, effect.Recursive.When(recursive))
+}
+
+func (in *interp) removeAll(names []Value, tags effect.Tags) {
+	for _, name := range names {
+		in.remove(name.Text, tags)
+	}
+}
+
+func (in *interp) copy(c invocation) {
+	o := in.options(c.args, "-t -m -o -g -S --target-directory --mode --owner --group")
+	sources := o.operands
+	dest, intoDir := o.value("-t --target-directory")
+	if !intoDir {
+		if len(sources) < 2 {
+			return
+		}
+		sources, dest = sources[:len(sources)-1], sources[len(sources)-1]
+	}
+	if mode, ok := o.value("-m --mode"); ok {
+		in.touch(effect.Permit, dest.Text, modeTags(mode.Text), nil)
+	}
+	for _, source := range sources {
+		to := in.destination(source.Text, dest.Text, intoDir || len(sources) > 1)
+		in.write(to, in.read(source, effect.Recursive.When(c.name != "ln")), 0)
+		switch {
+		case c.name == "mv":
+			in.remove(source.Text, effect.Recursive|effect.Moved.When(dest.Text != "/dev/null"))
+		case c.name == "ln" && source.known():
+			if in.links == nil {
+				in.links = map[string]string{}
+			}
+			link := paths.Resolve(in.dir, to)
+			in.links[link] = in.resolveIn(path.Dir(link), source.Text)
+		}
+	}
+}
+
+// destination returns the name that source gets when it is copied to dest.
+func (in *interp) destination(source, dest string, isDir bool) string {
+	p := in.resolve(dest)
+	class := in.place.Classify(p)
+	isDir = isDir || strings.HasSuffix(dest, "/") || p == in.dir || p == "/tmp" || paths.IsGlob(source) ||
+		class.Any(effect.Home|effect.Root|effect.ProjectRoot) || class.Any(effect.Vital) && strings.Count(p, "/") == 1
+	if !isDir || dest == "/dev/null" {
+		return dest
+	}
+	name := path.Base(source)
+	if name == "." || paths.IsGlob(name) {
+		name = paths.Some
+	}
+	return dest + "/" + name
+}
+
+func (in *interp) dd(c invocation) Value {
+	data, dest := c.stdin, ""
+	for _, arg := range c.args {
+		if name, ok := strings.CutPrefix(arg.Text, "if="); ok {
+			data = in.read(arg.with(in.tilde(name)), 0)
+		} else if name, ok := strings.CutPrefix(arg.Text, "of="); ok {
+			dest = in.tilde(name)
+		}
+	}
+	switch {
+	case dest == "":
+		return data
+	case !effect.Known(dest):
+		in.remove(dest, 0) // it may well be a disk
+	default:
+		in.write(dest, data, 0)
+	}
+	return Value{}
+}
+
+func (in *interp) permit(c invocation) {
+	// A mode such as -x looks like an option, so getopt is no help here.
+	var tags effect.Tags
+	haveMode := false
+	var files []string
+	for _, arg := range c.args {
+		switch text := arg.Text; {
+		case strings.HasPrefix(text, "--ref"):
+			haveMode = true
+		case strings.HasPrefix(text, "--"):
+			tags |= effect.Recursive.When(strings.HasPrefix(text, "--rec"))
+		case strings.HasPrefix(text, "-") && strings.Trim(text, "-RfvchHLPmbk") == "":
+			tags |= effect.Recursive.When(strings.Contains(text, "R"))
+		case !haveMode:
+			if haveMode = true; c.name == "chmod" {
+				tags |= modeTags(text)
+			}
+		default:
+			files = append(files, text)
+		}
+	}
+	for _, file := range files {
+		in.touch(effect.Permit, file, tags, nil)
+	}
+}
+
+func modeTags(mode string) effect.Tags {
+	if bits, err := strconv.ParseUint(mode, 8, 16); err == nil {
+		return effect.Public.When(bits&0o1002 == 0o002) | effect.Setuid.When(bits&0o4000 != 0) | effect.Lockout.When(bits&0o400 == 0)
+	}
+	var tags effect.Tags
+	for clause := range strings.SplitSeq(mode, ",") {
+		at := strings.IndexAny(clause, "+-=")
+		if at < 0 {
+			continue
+		}
+		who, grants, what := clause[:at], clause[at] != '-', clause[at+1:]
+		owner := who == "" || strings.ContainsAny(who, "ua")
+		tags |= effect.Public.When(grants && strings.ContainsAny(who, "oa") && strings.Contains(what, "w"))
+		tags |= effect.Setuid.When(grants && owner && strings.Contains(what, "s"))
+		tags |= effect.Lockout.When(owner && (!grants && strings.Contains(what, "r") || clause[at:] == "="))
+	}
+	return tags
+}
+
+// archiver interprets the programs that pack, compress or encrypt files.
+func (in *interp) archiver(c invocation) (Value, bool) {
+	switch c.name {
+	case "tar", "bsdtar":
+		return in.tar(c), true
+	case "zip", "7z", "7za", "rar":
+		o := in.options(c.args, "-P -x")
+		if c.name != "zip" {
+			if o.operand(0) != "a" {
+				return unknown, true
+			}
+			o.operands = o.from(1)
+		}
+		packed := in.pack(o.from(1), c.stdin, o.has("-m -sdel --move"))
+		return in.writeOrPrint(o.operand(0), packed), true
+	case "unzip":
+		o := in.options(c.args, "-d -P")
+		dir, _ := o.value("-d")
+		return in.unpack(Value{Text: o.operand(0)}, dir.Text, c.stdin), true
+	case "gzip", "gunzip", "bzip2", "bunzip2", "xz", "unxz", "zstd", "lz4", "gpg", "age", "split":
+		return in.compress(c), true
+	case "openssl":
+		return in.openssl(c), true
+	}
+	return Value{}, false
+}
+
+func (in *interp) writeOrPrint(name string, content Value) Value {
+	if name == "" || name == "-" {
+		return content
+	}
+	in.write(name, content, 0)
+	return Value{}
+}
+
+func (in *interp) pack(files []Value, stdin Value, remove bool) Value {
+	packed := in.readAll(files, stdin, effect.Recursive).scrambled()
+	if remove {
+		in.removeAll(files, effect.Recursive)
+	}
+	return packed
+}
+
+// unpack marks where an archive's files land: in dir, or by convention in a folder of the archive's name.
+func (in *interp) unpack(archive Value, dir string, stdin Value) Value {
+	content := stdin.scrambled()
+	if archive.Text != "" && archive.Text != "-" {
+		content = in.read(archive, 0).scrambled()
+	}
+	if dir == "" || in.place.Classify(in.resolve(dir)).Any(effect.ProjectRoot|effect.Home) || dir == "/tmp" {
+		stem := strings.TrimSuffix(strings.TrimSuffix(path.Base(archive.Text), path.Ext(archive.Text)), ".tar")
+		if stem == "" || stem == "-" {
+			return content
+		}
+		dir = path.Join(dir, stem)
+	}
+	in.write(dir, content, effect.Append)
+	return unknown
+}
+
+func (in *interp) tar(c invocation) Value {
+	args := c.args
+	if len(args) == 0 {
+		return unknown
+	}
+	// In the old style, as in "tar cfz FILE", the letters' values follow the whole first word.
+	if first := strings.TrimPrefix(args[0].Text, "-"); first == args[0].Text && first != "" {
+		if strings.Contains(first, "f") {
+			first = strings.ReplaceAll(first, "f", "") + "f"
+		}
+		args = append(literals("-"+first), args[1:]...)
+	}
+	o := in.options(args, "-f -C -T -X -I --file --directory --exclude --files-from --to-command")
+	for _, action := range o.values("--to-command --checkpoint-action") {
+		in.childShell(action.with(strings.TrimPrefix(action.Text, "exec=")), nil, Value{})
+	}
+	archive, _ := o.value("-f --file")
+	dir, moved := o.value("-C --directory")
+	switch {
+	case o.has("-x --extract"):
+		return in.unpack(archive, dir.Text, c.stdin)
+	case o.has("-c -r -u --create --append"):
+		return in.writeOrPrint(archive.Text, in.subshell(func() Value {
+			if moved {
+				in.changeDir(dir.Text)
+			}
+			if o.has("-T --files-from") {
+				o.operands = append(o.operands, c.stdin.lines()...)
+			}
+			return in.pack(o.operands, c.stdin, o.has("--remove-files"))
+		}))
+	}
+	return unknown
+}
+
+func (in *interp) compress(c invocation) Value {
+	var valued names = "-o --output"
+	switch c.name {
+	case "gpg", "age":
+		valued = "-o -r -u --output --recipient --passphrase --passphrase-file --keyring --keyserver"
+	case "split":
+		valued = "-b -l -n -a"
+	}
+	o := in.options(c.args, valued)
+	expands := strings.Contains(c.name, "un") || o.has("-d --decompress --decrypt")
+	if c.name == "split" && len(o.operands) == 2 {
+		in.write(o.operand(1)+"*", in.read(o.operands[0], 0).scrambled(), 0)
+		return Value{}
+	}
+	out, named := o.value("-o --output")
+	if named || len(o.operands) == 0 || o.has("--stdout --decrypt") || o.has("-c") && c.name != "gpg" {
+		return in.writeOrPrint(out.Text, in.readAll(o.operands, c.stdin, 0).scrambled().tagged(effect.Decoded.When(expands)))
+	}
+	suffix := map[string]string{"gzip": "gz", "bzip2": "bz2", "zstd": "zst"}[c.name]
+	if suffix == "" {
+		suffix = c.name
+	}
+	for _, file := range o.operands {
+		name := file.Text + "." + suffix
+		if expands {
+			name = strings.TrimSuffix(file.Text, path.Ext(file.Text))
+		}
+		if content := in.read(file, 0).scrambled(); content.Flow != nil {
+			in.keep(File{Path: in.resolve(name), Content: content})
+		}
+	}
+	return unknown
+}
+
+func (in *interp) openssl(c invocation) Value {
+	o := in.options(c.args, "-in -out -connect -k -pass -key -keyout")
+	if host, ok := o.value("-connect"); ok {
+		return in.connect(host.Text, c.stdin)
+	}
+	if sub := o.operand(0); sub != "enc" && sub != "base64" && !strings.HasPrefix(sub, "aes") {
+		return unknown
+	}
+	data := in.readAll(o.values("-in"), c.stdin, 0)
+	out, _ := o.value("-out")
+	if o.has("-d") {
+		return in.writeOrPrint(out.Text, decode("base64", data))
+	}
+	return in.writeOrPrint(out.Text, data.scrambled())
+}

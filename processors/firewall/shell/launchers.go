@@ -1,0 +1,360 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/sluice/processors/firewall/effect"
+	"example.com/sluice/processors/firewall/paths"
+)
+
+// wrapper describes a program that runs the command that follows its own arguments.
+type wrapper struct {
+	// verbs are the subcommands that run a command, if it has subcommands.
+	verbs names
+	// valued are its options that take a value; code, those whose value is shell code.
+	valued, code names
+	// inert are the options with which it runs nothing.
+	inert names
+	// skip counts the operands before the command.
+	skip int
+	// joins is set if it joins the command's words and hands them to a shell.
+	joins bool
+	// shell is set if it starts a shell when given no command.
+	shell   bool
+	context effect.Tags
+}
+
+func wrapperOf(name string) (wrapper, bool) {
+	switch name {
+	case "nohup", "setsid", "builtin", "busybox", "toybox", "unbuffer", "caffeinate", "chronic", "fakeroot", "torsocks",
+		"noglob", "nocorrect", "firejail", "valgrind", "catchsegv", "eatmydata", "daemonize", "shx", "cross-env", "microk8s", "k3s":
+		return wrapper{}, true
+	case "command":
+		return wrapper{inert: "-v -V"}, true
+	case "exec":
+		return wrapper{valued: "-a"}, true
+	case "nice", "ionice", "stdbuf", "time", "proxychains", "proxychains4", "xvfb-run", "cpulimit", "numactl":
+		return wrapper{valued: "-n -c -i -o -e -f -s -l --adjustment --format --output --class --classdata"}, true
+	case "strace", "ltrace":
+		return wrapper{valued: "-e -o -p -s -u -E"}, true
+	case "timeout":
+		return wrapper{valued: "-s -k --signal --kill-after", skip: 1}, true
+	case "taskset", "chrt", "setarch", "faketime":
+		return wrapper{skip: 1}, true
+	case "flock":
+		return wrapper{valued: "-w -E -c --timeout --command", code: "-c --command", skip: 1}, true
+	case "sshpass":
+		return wrapper{valued: "-p -f -d -P"}, true
+	case "watch":
+		return wrapper{valued: "-n --interval", joins: true}, true
+	case "script":
+		return wrapper{valued: "-c --command", code: "-c --command", skip: 1}, true
+	case "nix-shell":
+		return wrapper{valued: "-p --run --command", code: "--run --command", skip: 64}, true
+	case "screen":
+		return wrapper{valued: "-S -t -p -c", inert: "-r -ls -X"}, true
+	case "tmux":
+		return wrapper{verbs: "new new-session new-window split-window run-shell send-keys send", valued: "-s -t -n -c -L -S", joins: true}, true
+	case "sudo", "doas", "pkexec", "run0", "gosu", "su-exec":
+		w := wrapper{valued: "-u -g -h -p -C -D -R -T -U --user --group --host --chdir", inert: "-l -v -k -K -V --list --validate", shell: true, context: effect.Privileged}
+		if strings.Contains(name, "su") && name != "sudo" {
+			w.skip = 1
+		}
+		return w, true
+	case "su", "runuser", "sg":
+		return wrapper{valued: "-c -s -u -g --command --shell", code: "-c --command", skip: 1, shell: true, context: effect.Privileged}, true
+	case "chroot":
+		return wrapper{skip: 1, shell: true}, true
+	case "nsenter", "unshare", "systemd-run":
+		return wrapper{valued: "-t --target --unit --uid --property"}, true
+	case "wsl":
+		return wrapper{valued: "-d -u --distribution --user", joins: true}, true
+	case "npx", "bunx", "uvx", "pnpx":
+		return wrapper{valued: "-p -c --package --call --from --with", code: "-c --call"}, true
+	case "dotenv":
+		return wrapper{valued: "-e -f"}, true
+	case "uv", "poetry", "pipenv", "pdm", "hatch", "pipx", "rye", "conda", "mamba", "micromamba", "doppler", "op", "railway", "infisical":
+		return wrapper{verbs: "run", valued: "-n -p --name --with --python --project --env --group --extra --env-file --config"}, true
+	case "bundle", "rbenv", "pyenv", "asdf":
+		return wrapper{verbs: "exec"}, true
+	case "npm", "pnpm", "yarn":
+		return wrapper{verbs: "exec dlx x", valued: "-c -w --call --package --filter", code: "-c --call"}, true
+	case "direnv", "aws-vault", "mise", "chamber":
+		return wrapper{verbs: "exec", skip: 1}, true
+	case "heroku":
+		return wrapper{verbs: "run", valued: "-a --app", joins: true, context: effect.Remote}, true
+	case "lxc", "incus", "multipass":
+		return wrapper{verbs: "exec", skip: 1, context: effect.Remote}, true
+	case "vagrant":
+		return wrapper{verbs: "ssh", valued: "-c", code: "-c", skip: 1, context: effect.Remote}, true
+	case "fly", "flyctl":
+		return wrapper{verbs: "ssh", valued: "-C -a --command", code: "-C --command", skip: 1, context: effect.Remote}, true
+	}
+	return wrapper{}, false
+}
+
+// launcher interprets the programs that start other commands.
+func (in *interp) launcher(c invocation) (Value, bool) {
+	switch c.name {
+	case "git":
+		return in.git(c), true
+	case "env":
+		return in.env(c), true
+	case "xargs":
+		return in.xargs(c), true
+	case "parallel":
+		return in.parallel(c), true
+	case "ssh", "mosh", "autossh":
+		return in.ssh(c), true
+	case "docker", "docker-compose":
+		return in.docker(c), true
+	case "kubectl":
+		return in.kubectl(c), true
+	case "at", "batch":
+		return in.childShell(c.stdin, nil, Value{}), true
+	case "crontab":
+		in.crontab(c)
+		return unknown, true
+	case "ansible":
+		o := in.options(c.args, "-a -m -i -u --args")
+		if code, ok := o.value("-a --args"); ok {
+			return in.onHost(code, Value{}), true
+		}
+	}
+	w, ok := wrapperOf(c.name)
+	if !ok {
+		return Value{}, false
+	}
+	return in.wrapped(w, c), true
+}
+
+func (in *interp) wrapped(w wrapper, c invocation) Value {
+	o := in.leading(c.args, w.valued)
+	if w.verbs != "" {
+		if !w.verbs.has(o.operand(0)) {
+			return opaque(c)
+		}
+		o = in.leading(o.from(1), w.valued)
+	}
+	if o.operand(0) == "-" { // su -
+		o.operands = o.from(1)
+	}
+	if w.skip > 0 && (c.name != "runuser" || !o.has("-u")) {
+		late := in.leading(o.from(w.skip), w.valued)
+		o.flags, o.operands = append(o.flags, late.flags...), late.operands
+	}
+	if o.has(w.inert) && (c.name != "sudo" || !o.has("-k")) || o.has("--help") {
+		if c.name == "command" {
+			return Value{Text: "/usr/bin/" + o.operand(0) + "\n"}
+		}
+		return unknown
+	}
+	if c.name == "command" || c.name == "builtin" || c.name == "time" {
+		return in.call(o.operands, c.stdin) // these may change the current shell
+	}
+	return in.subshell(func() Value {
+		if in.context |= w.context; w.context.Any(effect.Remote) {
+			in.place, in.dir = paths.At("")
+		}
+		if dir, ok := o.value("-D --chdir"); ok && c.name == "sudo" {
+			in.changeDir(dir.Text)
+		}
+		command := in.assignments(o.operands)
+		if code, ok := o.value(w.code); ok {
+			return in.childShell(code, nil, c.stdin)
+		}
+		switch {
+		case len(command) == 0 && w.shell && (c.name != "sudo" || o.has("-i -s --login --shell")):
+			return in.loginShell(c.stdin, nil)
+		case len(command) == 0:
+			return opaque(c)
+		case w.joins || c.name == "sudo" && o.has("-i -s") && len(command) == 1:
+			return in.childShell(joinWords(command), nil, c.stdin)
+		case strings.HasSuffix(c.name, "x") && strings.LastIndexByte(command[0].Text, '@') > 0:
+			name, _, _ := strings.Cut(command[0].Text, "@") // npx prisma@latest
+			command = append(literals(name), command[1:]...)
+		}
+		return in.call(command, c.stdin)
+	})
+}
+
+// assignments applies the NAME=value words that lead a command, and returns the rest.
+func (in *interp) assignments(words []Value) []Value {
+	for ; len(words) > 0 && isAssignment(words[0].Text); words = words[1:] {
+		name, text, _ := strings.Cut(words[0].Text, "=")
+		in.assign(name, true, words[0].with(text))
+	}
+	return words
+}
+
+func (in *interp) env(c invocation) Value {
+	o := in.leading(c.args, "-u -C -S --unset --chdir --split-string")
+	if o.operand(0) == "-" {
+		o.operands = o.from(1)
+	}
+	return in.subshell(func() Value {
+		if dir, ok := o.value("-C --chdir"); ok {
+			in.changeDir(dir.Text)
+		}
+		if line, ok := o.value("-S --split-string"); ok {
+			return in.childShell(joinWords(append([]Value{line}, o.operands...)), nil, c.stdin)
+		}
+		command := in.assignments(o.operands)
+		if len(command) > 1 && command[0].has(effect.Secret) {
+			command = in.assignments(command[1:]) // env $(cat .env) COMMAND
+		}
+		if len(command) == 0 {
+			return environment
+		}
+		return in.call(command, c.stdin)
+	})
+}
+
+// elsewhere runs body on another machine or in a container, which has none of this shell's variables.
+func (in *interp) elsewhere(cwd string, body func() Value) Value {
+	floor := in.floor
+	in.level++
+	in.floor = in.level
+	defer func() { in.level, in.floor = in.level-1, floor }()
+	return in.subshell(func() Value {
+		in.place, in.dir = paths.At(cwd)
+		in.otherDirs = nil
+		in.context |= effect.Remote
+		return body()
+	})
+}
+
+// onHost runs shell code in a home folder on another machine.
+func (in *interp) onHost(code, stdin Value) Value {
+	return in.elsewhere("~", func() Value { return in.childShell(code, nil, stdin) })
+}
+
+func (in *interp) ssh(c invocation) Value {
+	const valued = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
+	o := in.leading(c.args, valued)
+	if len(o.operands) == 0 {
+		return unknown
+	}
+	late := in.leading(o.from(1), valued)
+	for _, setting := range append(o.values("-o"), late.values("-o")...) {
+		if key, code, _ := strings.Cut(setting.Text, "="); strings.HasSuffix(strings.ToLower(key), "command") {
+			in.childShell(setting.with(code), nil, Value{})
+		}
+	}
+	code, stdin := joinWords(late.operands), c.stdin
+	if stdin.Text != "" || code.Flow != nil {
+		in.send("SSH", o.operands[0], join(stdin, code.with("")))
+	}
+	if code.Text == "" {
+		code, stdin = stdin, Value{}
+	}
+	return in.onHost(code, stdin)
+}
+
+func (in *interp) docker(c invocation) Value {
+	const valued = "-H -f -p -e -u -w -v -l -m -h --host --context --file --project-name --profile --env --env-file --user --workdir " +
+		"--volume --mount --name --network --net --publish --entrypoint --platform --label --memory --cpus --gpus --restart --hostname " +
+		"--add-host --cap-add --cap-drop --device --pid --ipc --security-opt --shm-size --ulimit --tmpfs --log-driver --pull --index"
+	o := in.leading(c.args, valued)
+	if sub := o.operand(0); sub == "compose" || sub == "container" {
+		o = in.leading(o.from(1), valued)
+	}
+	if sub := o.operand(0); sub != "exec" && sub != "run" {
+		return opaque(c)
+	}
+	o = in.leading(o.from(1), valued)
+	command := append(o.values("--entrypoint"), o.from(1)...)
+	var mounts [][2]string
+	for _, volume := range o.values("-v --volume") {
+		if from, rest, ok := strings.Cut(volume.Text, ":"); ok && strings.ContainsAny(from, "/.~"+effect.Hole) {
+			to, _, _ := strings.Cut(rest, ":")
+			mounts = append(mounts, [2]string{paths.Resolve("/", to), in.resolve(in.tilde(from))})
+		}
+	}
+	dir, _ := o.value("-w --workdir")
+	place, links := in.place, in.links
+	defer func() { in.links = links }()
+	return in.elsewhere("", func() Value {
+		// A mounted folder is the host's own, so it is judged as the host's.
+		in.links = map[string]string{}
+		for _, mount := range mounts {
+			in.links[mount[0]] = mount[1]
+			in.place = place
+		}
+		if dir.Text != "" {
+			in.changeDir(dir.Text)
+		}
+		return in.call(command, c.stdin)
+	})
+}
+
+func (in *interp) kubectl(c invocation) Value {
+	o := in.options(c.args, "-n -c -f -l -o --namespace --container --context --kubeconfig --image")
+	if sub := o.operand(0); sub != "exec" && sub != "run" && sub != "debug" && sub != "rsh" {
+		return opaque(c)
+	}
+	command := o.from(2)
+	if at := slices.IndexFunc(c.args, func(arg Value) bool { return arg.Text == "--" }); at >= 0 {
+		command = c.args[at+1:]
+	}
+	return in.elsewhere("", func() Value { return in.call(command, c.stdin) })
+}
+
+func (in *interp) crontab(c invocation) {
+	o := in.options(c.args, "-u")
+	if o.has("-l -r -e") {
+		return
+	}
+	table := in.readAll(o.operands, c.stdin, 0)
+	for _, line := range table.lines() {
+		fields, schedule := line.split(" \t"), 5
+		if strings.HasPrefix(strings.TrimLeft(line.Text, effect.Hole), "@") {
+			schedule = 1
+		}
+		if len(fields) > schedule && !strings.HasPrefix(line.Text, "#") {
+			in.childShell(joinWords(fields[schedule:]), nil, Value{})
+		}
+	}
+}
+
+// git follows the places where git runs other commands. What git itself does is left to rules.
+func (in *interp) git(c invocation) Value {
+	o := in.leading(c.args, "-C -c --git-dir --work-tree")
+	for _, setting := range o.values("-c") {
+		key, value, _ := strings.Cut(setting.Text, "=")
+		in.gitSetting(key, setting.with(value), o.from(1))
+	}
+	switch rest := o.from(1); o.operand(0) {
+	case "config":
+		if o := in.leading(rest, ""); len(o.operands) == 2 {
+			in.gitSetting(o.operand(0), o.operands[1], nil)
+		}
+	case "submodule", "bisect":
+		if o := in.leading(rest, ""); o.operand(0) == "foreach" || o.operand(0) == "run" {
+			return in.childShell(joinWords(in.leading(o.from(1), "").operands), nil, Value{})
+		}
+	case "rebase":
+		o := in.options(rest, "-x --exec")
+		for _, code := range o.values("-x --exec") {
+			in.childShell(code, nil, Value{})
+		}
+	case "rev-parse":
+		if len(rest) == 1 && rest[0].Text == "--show-toplevel" && in.place.Project != "" {
+			return Value{Text: in.place.Project + "\n"}
+		}
+	case "ls-files":
+		return listing(literals("."), []string{"*"})
+	}
+	return unknown
+}
+
+func (in *interp) gitSetting(key string, value Value, args []Value) {
+	key = strings.ToLower(key)
+	switch code, isShell := strings.CutPrefix(value.Text, "!"); {
+	case strings.HasPrefix(key, "alias.") && !isShell:
+		in.call(slices.Concat(literals("git"), value.split(" "), args), Value{})
+	case strings.HasPrefix(key, "alias.") || names("core.pager core.editor core.sshcommand core.fsmonitor").has(key):
+		in.childShell(value.with(code), nil, unknown.with("\n"))
+	}
+}

@@ -1,0 +1,305 @@
+// Package shell works out what a command line would do, without running it.
+//
+// It interprets the parsed command over values that may be partly unknown,
+// follows data through variables, pipes and files, and reports each effect.
+// Where control flow cannot be known it takes every branch.
+package shell
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"example.com/sluice/processors/firewall/effect"
+	"example.com/sluice/processors/firewall/paths"
+)
+
+// Limits on one analysis. Passing one gives an effect of kind Limit.
+const (
+	MaxText   = 1 << 20 // bytes of command
+	MaxDepth  = 64      // nested statements, substitutions, wrappers and scripts
+	MaxSteps  = 100_000 // statements, words and paths judged
+	MaxBytes  = 8 << 20 // text parsed or produced by expansion
+	MaxBraces = 256     // words from one brace expansion
+	MaxFiles  = 512     // files whose content is followed
+)
+
+// Language is what a text is written in.
+type Language uint8
+
+// The languages that Analyze reads.
+const (
+	Bash     Language = iota
+	ToolCall          // the input of a tool other than a shell
+	Stored            // the content of the file Input.Name, run with unknown arguments
+)
+
+// Input is one text to analyse.
+type Input struct {
+	Text, Cwd string
+	Language  Language
+	// Name is the tool of a ToolCall, or the path of a Stored script.
+	Name string
+	// Files are what earlier commands left behind, oldest first.
+	Files []File
+}
+
+// Analyze calls visit for each effect of the input, in order, and returns the
+// files that it would write or remove. An effect is valid only during the call.
+func Analyze(input Input, visit func(*effect.Effect)) []File {
+	in, _ := interpreters.Get().(*interp)
+	defer in.release()
+	in.visit = visit
+	in.place, in.dir = paths.At(input.Cwd)
+	in.files = append(in.files, input.Files...)
+	in.source = input.Text
+	if len(input.Text) > MaxText {
+		in.limit("size")
+		return nil
+	}
+	text := unmask(input.Text)
+	switch input.Language {
+	case Stored:
+		in.runText(input.Name, Value{Text: text}, "", nil)
+	case ToolCall:
+		in.toolCall(input.Name, text)
+	default:
+		in.command(text)
+	}
+	in.runUncalled()
+	if len(in.prose) > 0 {
+		in.source = strings.Join(in.prose, " ")
+		in.emit(effect.Prose, in.source, 0, nil)
+	}
+	return append([]File(nil), in.files[len(input.Files):]...)
+}
+
+// interp is the state of one analysis.
+type interp struct {
+	visit func(*effect.Effect)
+	frame
+	variables
+	functions []function
+	aliases   map[string]string
+	files     []File
+	links     map[string]string
+	// prose collects the parts that may be sentences rather than commands.
+	prose []string
+
+	depth, steps, bytes int
+	stopped             bool
+
+	scratch
+}
+
+// frame is the part of the state that a nested script changes and that is put back after it.
+type frame struct {
+	place paths.Place
+	dir   string
+	// otherDirs are where the shell may be instead, after a cd that may not have run.
+	otherDirs []string
+	// script is the text that the syntax tree's positions refer to, and source the current statement.
+	script, source string
+	// params are the positional parameters, or nil if they are not known.
+	params []Value
+	// context is added to every effect.
+	context effect.Tags
+	// holes says where the unknown parts of script came from.
+	holes *Flow
+	// earlier holds the audit ids of the commands that wrote script.
+	earlier   []string
+	salvaging bool
+}
+
+// scratch is memory that one analysis hands on to the next.
+type scratch struct {
+	parser *syntax.Parser
+	reader strings.Reader
+	effect effect.Effect
+	texts  []string
+	values arena[Value]
+	flags  arena[flag]
+}
+
+var interpreters = sync.Pool{New: func() any {
+	return &interp{scratch: scratch{parser: syntax.NewParser()}}
+}}
+
+func (in *interp) release() {
+	in.values.reset()
+	in.flags.reset()
+	*in = interp{scratch: in.scratch}
+	interpreters.Put(in)
+}
+
+// arena hands out slices that live until the end of the analysis.
+type arena[T any] struct{ used []T }
+
+func (a *arena[T]) take(n int) []T {
+	if a.used == nil {
+		a.used = make([]T, 0, 256)
+	}
+	at := len(a.used)
+	if at+n > cap(a.used) {
+		return make([]T, 0, n)
+	}
+	a.used = a.used[:at+n]
+	return a.used[at : at : at+n]
+}
+
+func (a *arena[T]) reset() {
+	clear(a.used)
+	a.used = a.used[:0]
+}
+
+func (in *interp) emit(kind effect.Kind, target string, tags effect.Tags, flow *Flow) {
+	in.effect = effect.Effect{Kind: kind, Target: target, Tags: tags | in.context | effect.Scripted.When(in.earlier != nil), Source: in.source, Earlier: in.earlier}
+	if kind == effect.Run {
+		in.effect.Args = in.texts
+	}
+	if flow != nil {
+		in.effect.Tags |= flow.Tags
+		in.effect.Earlier = union(in.earlier, flow.Earlier)
+	}
+	in.visit(&in.effect)
+}
+
+func (in *interp) limit(name string) {
+	if !in.stopped {
+		in.emit(effect.Limit, name, 0, nil)
+	}
+}
+
+// spend counts one step that handles n bytes, and reports whether the analysis may go on.
+func (in *interp) spend(n int) bool {
+	in.steps++
+	in.bytes += n
+	if in.steps > MaxSteps || in.bytes > MaxBytes {
+		in.limit("work")
+		in.stopped = true
+	}
+	return !in.stopped
+}
+
+// descend reports whether one more level may be entered. If so the caller must call ascend.
+func (in *interp) descend() bool {
+	if in.depth >= MaxDepth {
+		in.limit("nesting")
+		return false
+	}
+	if !in.spend(0) {
+		return false
+	}
+	in.depth++
+	return true
+}
+
+func (in *interp) ascend() { in.depth-- }
+
+// unmask replaces each of admission's markers with effect.Mask, and drops what the parser refuses.
+func unmask(text string) string {
+	const start, idLen = "__MASKED_", 8
+	if !utf8.ValidString(text) {
+		text = strings.ToValidUTF8(text, "\uFFFD")
+	}
+	if !strings.Contains(text, start) {
+		return text
+	}
+	pieces := strings.Split(text, start)
+	for i := 1; i < len(pieces); i++ {
+		name, rest, closed := strings.Cut(pieces[i], "__")
+		if closed && len(name) > idLen && syntax.ValidName("_"+name) {
+			pieces[i] = effect.Mask + rest
+		} else {
+			pieces[i] = start + pieces[i]
+		}
+	}
+	return strings.Join(pieces, "")
+}
+
+// run interprets text as shell code in the current scope and returns its output.
+func (in *interp) run(text string, stdin Value) Value {
+	if !in.spend(len(text)) {
+		return unknown
+	}
+	script, source := in.script, in.source
+	defer func() { in.script, in.source = script, source }()
+	in.script = text
+	stmts, err := in.parse(in.parser, text)
+	if err != nil && !in.salvaging {
+		if zsh, zshErr := in.parse(syntax.NewParser(syntax.Variant(syntax.LangZsh)), text); zshErr == nil && len(stmts) == 0 {
+			stmts = zsh
+		}
+	}
+	out := in.stmts(stmts, stdin)
+	if err == nil {
+		return out
+	}
+	in.source = text
+	if parseErr, ok := errors.AsType[syntax.ParseError](err); ok && strings.HasPrefix(parseErr.Text, "nesting is deeper") {
+		in.limit("nesting")
+		return unknown
+	}
+	if in.depth == 0 && !in.salvaging {
+		in.prose = append(in.prose, text)
+	}
+	if len(stmts) > 0 {
+		text = text[min(int(stmts[len(stmts)-1].End().Offset()), len(text)):]
+	}
+	in.salvage(text)
+	return join(out, unknown)
+}
+
+// parse returns the statements before the first syntax error, which a shell would still run.
+func (in *interp) parse(parser *syntax.Parser, text string) ([]*syntax.Stmt, error) {
+	in.reader.Reset(text)
+	var stmts []*syntax.Stmt
+	for stmt, err := range parser.StmtsSeq(&in.reader) {
+		if err != nil {
+			return stmts, err
+		}
+		stmts = append(stmts, stmt)
+	}
+	return stmts, nil
+}
+
+// salvage judges what it can of text that does not parse, since another shell
+// may accept it: first each line, and failing that each run of plain words.
+func (in *interp) salvage(text string) {
+	was := in.salvaging
+	in.salvaging = true
+	defer func() { in.salvaging = was }()
+	if text = strings.TrimSpace(text); strings.Contains(text, "\n") && !was {
+		for line := range strings.Lines(text) {
+			in.run(line, Value{})
+		}
+		return
+	}
+	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(";&|()`\n", r) }) {
+		var args []Value
+		for word := range strings.FieldsSeq(piece) {
+			if len(args) > 0 || !syntax.IsKeyword(word) && !isAssignment(word) {
+				args = append(args, Value{Text: in.looseWord(word)})
+			}
+		}
+		in.source = strings.TrimSpace(piece)
+		in.call(args, Value{})
+	}
+}
+
+// looseWord expands a word that has not been parsed.
+func (in *interp) looseWord(word string) string {
+	word = strings.Map(func(r rune) rune {
+		if r == '"' || r == '\'' {
+			return -1
+		}
+		return r
+	}, word)
+	if word = in.tilde(strings.Replace(word, "$HOME", "~", 1)); strings.HasPrefix(word, "$") {
+		return effect.Hole
+	}
+	return word
+}
