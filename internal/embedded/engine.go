@@ -135,8 +135,12 @@ func (e *Engine) runOnce(ctx context.Context) error {
 		}
 		e.status.Store(new("starting ClickHouse"))
 	}
+	ports, err := freePorts()
+	if err != nil {
+		return fmt.Errorf("start ClickHouse: %w", err)
+	}
 	defer e.serving.Store(nil)
-	return runChild(ctx, e.cfg, library, func(ports childPorts) {
+	return runChild(ctx, e.cfg, library, ports, func() {
 		e.serving.Store(&ports)
 		e.status.Store(new(""))
 		e.cfg.Log.Info("ClickHouse is serving", "http", e.HTTPAddr(), "native", e.NativeAddr(), "confined", canConfine())

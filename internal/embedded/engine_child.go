@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,10 +15,13 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"github.com/creack/pty"
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -31,8 +35,9 @@ const (
 
 type childPorts struct{ HTTP, Native int }
 
-// childOrders is what the parent writes to the child's standard input. The pipe
-// then stays open, and its end, however the parent dies, stops the child.
+// childOrders is what the parent writes to the lifeline, the child's standard
+// input. The pipe then stays open, and its end, however the parent dies, stops
+// the child.
 type childOrders struct {
 	Dir, Library string
 	Files        map[string]string
@@ -40,19 +45,27 @@ type childOrders struct {
 
 // runChild runs ClickHouse until it dies or ctx ends, and calls ready once it
 // answers.
-func runChild(ctx context.Context, cfg EngineConfig, library string, ready func(childPorts)) error {
+func runChild(ctx context.Context, cfg EngineConfig, library string, ports childPorts, ready func()) error {
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("start ClickHouse: %w", err)
 	}
-	ports, err := freePorts()
-	if err != nil {
-		return fmt.Errorf("start ClickHouse: %w", err)
-	}
-	var output lastOutput
-	cmd := exec.CommandContext(ctx, self, childFlag)
+	alive, stop := context.WithCancel(ctx)
+	defer stop()
+	var (
+		output  lastOutput
+		serving atomic.Bool
+	)
+	cmd := exec.CommandContext(alive, self, childFlag)
 	cmd.Env = []string{"TZ=UTC"} // the parent's may hold secrets
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stderr = writerFunc(func(p []byte) (int, error) {
+		// If it cannot listen, the engine says so and goes on to its prompt.
+		n, err := output.Write(p)
+		if !serving.Load() && bytes.Contains(output, []byte("Received exception")) {
+			stop()
+		}
+		return n, err
+	})
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is for the parent, which stops its writers first
 	lifeline, err := cmd.StdinPipe()
 	if err != nil {
@@ -65,15 +78,15 @@ func runChild(ctx context.Context, cfg EngineConfig, library string, ready func(
 	// A write fails only if the child has gone, which Wait explains.
 	_ = json.NewEncoder(lifeline).Encode(childOrders{cfg.Dir, library, engineFiles(cfg, ports)})
 
-	alive, died := context.WithCancel(ctx)
 	var probe sync.WaitGroup
 	probe.Go(func() {
 		if awaitPing(alive, ports.HTTP) {
-			ready(ports)
+			serving.Store(true)
+			ready()
 		}
 	})
 	_ = cmd.Wait() // the state says the same, and also covers exit status 0
-	died()
+	stop()
 	probe.Wait()
 	return fmt.Errorf("ClickHouse ended (%s): %s", cmd.ProcessState, strings.TrimSpace(string(output)))
 }
@@ -118,6 +131,10 @@ func (o *lastOutput) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+type writerFunc func(p []byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
 // RunEngineIfChild must be the first call in main, and in TestMain where tests
 // run an Engine. In an Engine's child process it never returns.
 func RunEngineIfChild() {
@@ -128,14 +145,24 @@ func RunEngineIfChild() {
 }
 
 func serveAsChild() error {
+	lifeline, keyboard, err := swapStdinForTerminal()
+	if err != nil {
+		return fmt.Errorf("give the engine a terminal: %w", err)
+	}
+	defer keyboard.Close()
 	var orders childOrders
-	if err := json.NewDecoder(os.Stdin).Decode(&orders); err != nil {
+	if err := json.NewDecoder(lifeline).Decode(&orders); err != nil {
 		return fmt.Errorf("read the parent's orders: %w", err)
 	}
+	var engineCalled atomic.Bool
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
-		time.AfterFunc(childStopTimeout, func() { _ = syscall.Kill(os.Getpid(), syscall.SIGKILL) })
-		_ = syscall.Kill(os.Getpid(), syscall.SIGTERM)
+		_, _ = io.Copy(io.Discard, lifeline)
+		if !engineCalled.Load() {
+			os.Exit(0)
+		}
+		_, _ = keyboard.WriteString("exit\n")
+		time.Sleep(childStopTimeout)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	}()
 
 	syscall.Umask(0o077)
@@ -158,13 +185,33 @@ func serveAsChild() error {
 			return err
 		}
 	}
+	engineCalled.Store(true)
 	return callEngine(orders)
+}
+
+// swapStdinForTerminal lets the engine run interactively. Waiting at its prompt
+// keeps it alive, "exit" stops it in order, and in any other mode this release
+// aborts on an error in a connection, even a wrong password.
+func swapStdinForTerminal() (stdin, keyboard *os.File, _ error) {
+	keyboard, terminal, err := pty.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer terminal.Close()
+	fd, err := unix.Dup(0)
+	if err != nil {
+		return nil, nil, err
+	}
+	return os.NewFile(uintptr(fd), "lifeline"), keyboard, unix.Dup2(int(terminal.Fd()), 0)
 }
 
 // callEngine runs ClickHouse's command line in this process, and says why it
 // returned.
 func callEngine(orders childOrders) error {
-	library, args := orders.Library, []string{"clickhouse", "--path=" + orders.Dir, "--query=" + startupQuery}
+	library, args := orders.Library, []string{
+		"clickhouse", "--path=" + orders.Dir, "--query=SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP",
+		"--interactive", "--progress=off", "--progress-table=off", "--disable_suggestion", "--history_file=history",
+	}
 	handle, err := purego.Dlopen(library, purego.RTLD_NOW)
 	if err != nil {
 		return fmt.Errorf("load the engine: %w", err)
@@ -190,7 +237,7 @@ func callEngine(orders childOrders) error {
 		pins.Pin(arg)
 	}
 	runtime.LockOSThread()
-	if err := confineThread(orders.Dir, library); err != nil {
+	if err := confineThread(orders.Dir); err != nil {
 		return err
 	}
 	return errors.New(resultError(run(int32(len(args)), &argv[0])))

@@ -8,11 +8,6 @@ import (
 	"strconv"
 )
 
-// startupQuery opens the ports and then never ends, which keeps the engine
-// alive and holds the only session that the passwordless default user may have.
-const startupQuery = "SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP; " +
-	"SELECT sleepEachRow(1) FROM system.numbers SETTINGS max_block_size = 1 FORMAT Null"
-
 var (
 	//go:embed clickhouse/config.xml
 	configXML string

@@ -2,6 +2,8 @@ package embedded
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -20,7 +22,7 @@ func canConfine() bool { return landlockVersion() >= 2 }
 // starts, from opening files outside dir or making TCP connections. The engine
 // takes its users for local ones and does not check the paths that they name.
 // Where the kernel has no Landlock, it does nothing.
-func confineThread(dir, library string) error {
+func confineThread(dir string) error {
 	if !canConfine() {
 		return nil
 	}
@@ -35,14 +37,25 @@ func confineThread(dir, library string) error {
 	}
 	defer unix.Close(int(rules))
 
-	for path, access := range map[string]uint64{
-		dir:     handled.Handled_access_fs &^ unix.LANDLOCK_ACCESS_FS_EXECUTE,
-		library: readFile,
+	allowed := map[string]uint64{
+		dir:         handled.Handled_access_fs &^ unix.LANDLOCK_ACCESS_FS_EXECUTE,
+		"/dev/null": readFile | unix.LANDLOCK_ACCESS_FS_WRITE_FILE, "/dev/urandom": readFile,
 		// How it finds its share of memory and cores.
 		"/proc/self": readTree, "/proc/meminfo": readFile, "/proc/cpuinfo": readFile,
 		"/sys/fs/cgroup": readTree, "/sys/devices/system": readTree,
-		"/dev/null": readFile | unix.LANDLOCK_ACCESS_FS_WRITE_FILE, "/dev/urandom": readFile,
-	} {
+		"/usr/lib/debug": readTree,
+	}
+	// To report an error it reads the symbols of all loaded code, and aborts if it cannot.
+	mappings, err := os.ReadFile("/proc/self/maps")
+	if err != nil {
+		return fmt.Errorf("confine the engine: %w", err)
+	}
+	for line := range strings.Lines(string(mappings)) {
+		if _, path, isFile := strings.Cut(line, " /"); isFile {
+			allowed["/"+strings.TrimSuffix(path, "\n")] = readFile
+		}
+	}
+	for path, access := range allowed {
 		fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 		if err != nil {
 			continue // not on this system

@@ -6,4 +6,4 @@ func canConfine() bool { return false }
 
 // confineThread has no Landlock to use here. The reader's profile and the
 // functions in blockedFunctions are all that keeps it from other files.
-func confineThread(_, _ string) error { return nil }
+func confineThread(string) error { return nil }

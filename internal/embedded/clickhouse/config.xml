@@ -14,6 +14,7 @@
   <mark_cache_size>134217728</mark_cache_size>
   <index_mark_cache_size>67108864</index_mark_cache_size>
   <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>
+  <memory_worker_period_ms>1000</memory_worker_period_ms>
   <merge_tree>
     <!-- Merged parts reach the disk before their sources are removed, so those need not be kept for long. -->
     <min_rows_to_fsync_after_merge>1</min_rows_to_fsync_after_merge>

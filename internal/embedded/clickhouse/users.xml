@@ -2,6 +2,7 @@
 <clickhouse>
   <profiles>
     <default/>
+    <!-- The engine runs as "default", which can have no password. Its own session is the only one allowed. -->
     <startup>
       <max_sessions_for_user>1</max_sessions_for_user>
     </startup>
@@ -36,8 +37,6 @@
       <networks><ip>127.0.0.1</ip></networks>
       <grants>
         <query>GRANT SYSTEM LISTEN ON *.*</query>
-        <query>GRANT SELECT ON system.numbers</query>
-        <query>GRANT SELECT ON system.one</query>
       </grants>
     </default>
     <${writer}>
