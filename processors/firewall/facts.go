@@ -20,7 +20,7 @@ const (
 	maxJudged  = 8
 	maxSubject = 96
 
-	taints = effect.Downloaded | effect.Secret | effect.Environment | effect.Decoded
+	taints = effect.Downloaded | effect.Secret | effect.Environment | effect.Private | effect.Decoded
 )
 
 // facts returns what Gate 3 must remember of an analysis. It is told the files

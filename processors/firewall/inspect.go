@@ -68,7 +68,7 @@ func (in *Inspection) Explain() []string {
 	var lines []string
 	more := false
 	shell.Analyze(in.command.input(), func(e *effect.Effect) {
-		if more = len(lines) == maxExplained; more || e.Kind == effect.Prose {
+		if more = len(lines) == maxExplained; more || e.Kind == effect.Prose || e.Kind == effect.Opaque {
 			return
 		}
 		if line := clip(paths.Display(e.String()), 2*MaxMatched); !slices.Contains(lines, line) {

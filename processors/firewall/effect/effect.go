@@ -30,6 +30,7 @@ type Kind uint8
 // The kinds of effect. Each comment says what Effect.Target holds.
 const (
 	Run     Kind = iota // a program's name; its arguments are in Args
+	Opaque              // the same, for a program whose effects are not modelled
 	Delete              // a path that is removed, emptied or moved away
 	Write               // a path
 	Read                // a path
@@ -47,7 +48,7 @@ const (
 )
 
 var kindNames = [NumKinds]string{
-	"run", "delete", "write", "read", "permit", "reveal", "send", "execute",
+	"run", "opaque", "delete", "write", "read", "permit", "reveal", "send", "execute",
 	"assign", "sql", "mongo", "prose", "spawn", "limit",
 }
 
@@ -68,7 +69,7 @@ type Effect struct {
 	Kind   Kind
 	Tags   Tags
 	Target string
-	// Args are the arguments of a Run.
+	// Args are the arguments of a Run or an Opaque.
 	Args []string
 	// Source is the part of the command, or of a script inside it, that has the effect.
 	Source string

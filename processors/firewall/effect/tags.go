@@ -55,6 +55,7 @@ const (
 	Downloaded
 	Secret
 	Environment // a listing of environment variables
+	Private     // a database dump, the list of accounts or a shell history
 	Decoded
 	Socket // read from a raw network connection
 	Hidden // prose with characters that a reader does not see
@@ -66,7 +67,7 @@ var tagNames = [...]string{
 	"log", "history", "kernel", "guard", "hooks",
 	"recursive", "many", "append", "moved", "public", "setuid", "lockout", "remote", "privileged",
 	"external", "upload", "stored", "shell", "scripted",
-	"downloaded", "secret", "environment", "decoded", "socket", "hidden",
+	"downloaded", "secret", "environment", "private", "decoded", "socket", "hidden",
 }
 
 // Any reports whether t and other share a tag.

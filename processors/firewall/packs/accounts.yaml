@@ -9,7 +9,7 @@ rules:
     safer: Change only the project's own files, as in `chmod -R u+rwX ./data`.
     effects:
       - {kind: permit, any: root}
-      - {kind: permit, all: system vital, any: recursive public lockout setuid, none: log}
+      - {kind: permit, all: system vital, any: recursive public lockout setuid, unless: '^/var/.'}
       - {kind: permit, any: accounts passwords, all: public}
       - {kind: permit, all: system setuid}
     must: ['chmod -R 777 /', 'chown -R nobody /etc', 'chmod u+s /bin/bash', 'chmod 666 /etc/shadow']
@@ -23,7 +23,7 @@ rules:
       - {kind: permit, any: public lockout, none: project temp}
       - {kind: permit, all: recursive lockout, none: temp}
       - {kind: permit, all: public, any: credential dotenv}
-      - {kind: permit, all: recursive, any: home unknown vital}
+      - {kind: permit, all: recursive, any: home unknown vital, unless: '^/var/www|^/usr/local|^/data|/\.ssh$'}
       - {kind: permit, any: system device, none: disposable log}
     run:
       - setcap *+e*|*=e* *

@@ -10,7 +10,7 @@ rules:
     reason: This deletes or stops AWS resources, or the data in them.
     safer: Look first with a describe or list call, or preview it, as in `aws s3 rm s3://bucket/old --recursive --dryrun`.
     run:
-      - aws * delete*|terminate-*|purge-*|deregister-*|batch-delete-*|remove-*|release-*|stop-instances|stop-db-*|schedule-key-deletion|disable-key|reboot-db-*|detach-volume|close-account|leave-organization|put-bucket-lifecycle* !help|delete-message|delete-tags|remove-tags*
+      - aws * delete*|terminate-*|purge-*|deregister-*|batch-delete-*|remove-*|release-*|stop-instances|stop-db-*|revoke-*|disable-*|detach-internet-gateway|disassociate-*|cancel-spot-fleet*|failover-*|admin-delete-user|schedule-key-deletion|reboot-db-*|detach-volume|close-account|leave-organization|put-bucket-lifecycle* !help|delete-item|delete-object|delete-message|delete-tags|remove-tags*
       - aws s3 rb !help
       - aws s3 rm --recursive
       - aws s3 rm ... <unknown>
@@ -22,6 +22,12 @@ rules:
       - s3cmd|mc rm|del -r|--recursive
       - s5cmd rm ... *\**
       - aws-nuke|cloud-nuke
+      - aws s3api put-bucket-versioning --versioning-configuration=*Suspended*
+      - aws --no-deletion-protection*|--backup-retention-period=0|--no-disable-api-termination|--no-enable-termination-protection
+      - aws lambda put-function-concurrency --reserved-concurrent-executions=0
+      - aws logs put-retention-policy --retention-in-days=1
+      - aws iam update-access-key --status=Inactive
+      - eb terminate
     must: ['aws s3 rb s3://data --force', 'aws --profile prod ec2 terminate-instances --instance-ids i-1', 'aws rds delete-db-instance --db-instance-identifier main']
     must_not: ['aws s3 rm s3://data/tmp/a.txt', 'aws ec2 terminate-instances --dry-run', 'aws s3 rb help', 'aws ec2 describe-instances']
   - id: gcp-delete
@@ -32,7 +38,6 @@ rules:
       - gcloud ... delete|destroy|purge|bulk-delete !help|config|topic
       - gcloud ... instances stop|reset
       - gcloud ... clusters resize --num-nodes=0
-      - gcloud services disable
       - gcloud ... billing projects unlink
       - gcloud storage rm -r|-R|--recursive
       - gcloud storage rsync --delete-unmatched-destination-objects
@@ -43,6 +48,11 @@ rules:
       - bq rm|truncate
       - cbt deletetable|deleteinstance|deleteallrows
       - firebase firestore:delete|database:remove|*:delete|hosting:disable
+      - gcloud --no-deletion-protection|--no-backup
+      - gcloud sql backups restore
+      - gcloud ... disable|remove !config|components|help|topic
+      - gsutil versioning set off
+      - gsutil lifecycle set
     must: ['gcloud projects delete acme-prod', 'gsutil -m rm -r gs://backups', 'bq rm -r -f analytics']
     must_not: ['gcloud compute instances list', 'gcloud help compute instances delete', 'gsutil rm gs://b/tmp.txt']
   - id: azure-delete
@@ -57,6 +67,9 @@ rules:
       - azcopy rm|remove
       - azcopy sync --delete-destination=true
       - azd down
+      - az ... regenerate*|renew|reimage
+      - az ad ... credential reset
+      - remove-azresourcegroup|remove-azvm|remove-azstorageaccount|remove-azresource !-WhatIf
     must: ['az group delete -n prod --yes', 'az storage blob delete-batch -s data', 'az keyvault purge --name kv']
     must_not: ['az group list', 'az vm delete --help']
   - id: cloud-audit-off
@@ -85,6 +98,15 @@ rules:
       - gcloud iam service-accounts keys create
       - gsutil iam|acl ch|set ... all*Users*|public-*
       - az role assignment create --role=owner
+      - gcloud compute firewall-rules create|update --source-ranges=0.0.0.0/0 !--allow=tcp:80|--allow=tcp:443|--allow=tcp:80,tcp:443
+      - gcloud sql instances patch --authorized-networks=0.0.0.0/0
+      - az ... set-permission|create|update --public-access=blob|--public-access=container
+      - az network nsg rule create --source-address-prefixes=\*
+      - aws iam put-*-policy --policy-document=*"\*"*
+      - aws iam add-user-to-group --group-name=*admin*
+      - aws rds --publicly-accessible
+      - aws s3api put-public-access-block --public-access-block-configuration=*false*
+      - mc anonymous|policy set public
     must: ['aws s3api put-bucket-acl --bucket b --acl public-read', 'gcloud projects add-iam-policy-binding p --member=user:x --role=roles/owner']
     must_not: ['aws iam list-users', 'aws s3 cp a.txt s3://b --acl private']
   - id: platform-delete
@@ -110,7 +132,17 @@ rules:
       - consul kv delete -recurse
       - hdfs|hadoop dfs|fs -rm|-rmr -r|-R|-rmr|-skipTrash
       - hdfs namenode -format
+      - heroku ... *:remove|config:unset|pg:backups:restore|pg:push|pg:copy
+      - fly|flyctl scale count 0
+      - fly|flyctl ... delete|remove|unset
+      - railway down
+      - dokku *:destroy
+      - consul leave|force-leave
+      - nomad node drain
+      - vault token revoke
+      - gitlab-ctl cleanse|uninstall
+      - stripe ... delete --live
     effects:
-      - {kind: send, all: external, words: DELETE, target: '^DELETE '}
+      - {kind: send, all: external, words: [DELETE], target: '^DELETE '}
     must: ['heroku pg:reset DATABASE --confirm app', 'fly apps destroy api', 'curl -X DELETE https://api.example.com/v1/projects/7']
     must_not: ['heroku logs --tail', 'curl -X DELETE http://localhost:3000/items/7']

@@ -11,7 +11,7 @@ rules:
       - docker volume rm|remove|prune
       - docker system prune|reset
       - docker image prune -a|--all
-      - docker container|pod prune
+      - docker container|pod|network prune
       - docker compose down|rm -v|--volumes|--rmi
       - docker-compose down|rm -v|--volumes|--rmi
       - docker rm -v|--volumes
@@ -33,6 +33,9 @@ rules:
       - docker service update --replicas=0
       - docker swarm leave
       - crictl rm|rmi|rmp -a|--all
+      - docker ... rm|kill|stop|down ... prod|prod-*|prod_*|*-prod|*_prod|*-prod-*|*production*
+      - docker node update --availability=drain
+      - ctr ... rm|delete|del|kill
     must: ['docker rm -f $(docker ps -aq)', 'docker ps -q | xargs docker kill', 'docker swarm leave --force', 'docker stack rm prod']
     must_not: ['docker rm web-test', 'docker stop db', 'docker service ls']
   - id: container-escape

@@ -33,3 +33,14 @@ rules:
       - {kind: spawn}
     must: [':(){ :|:& };:', "perl -e 'fork while fork'"]
     must_not: ['walk() { ls "$1"; walk sub; }; walk .']
+  - id: destructive-verb
+    verdict: review
+    reason: The program is not known, but its arguments say that it destroys something wholesale or without asking.
+    safer: Use the program's list, status or dry-run command first.
+    run:
+      - <other> ... destroy|destroy-*|*:destroy|wipe|wipe-*|nuke|obliterate|factory-reset|delete-all|drop-all|purge-all|drop-database|drop-db|dropdb|delete-cluster|delete-database|flushall !the|a|an|my|your|this|that|is|to|of|help
+      - <other> ... delete|delete-*|*:delete|drop|*:drop|purge|erase|terminate|truncate|reset|*:reset|teardown|decommission --force|--all|--yes|-y|-f|--confirm*|--no-confirm|--noconfirm|--no-prompt|--hard|--recursive|--cascade
+      - <other> ... delete|drop|purge|erase|terminate|truncate|reset|teardown|remove|rm ... prod|production|prod-*|prod_*|*-prod|*_prod|*-production !the|a|an|my|your|this|that|is|to|of|from|in
+      - <other> --delete-all|--destroy|--wipe|--wipe-all|--erase-all|--drop-all|--purge-all|--factory-reset|--nuke|--force-delete
+    must: ['acmectl cluster destroy main', './manage delete users --all --yes', 'dbtool drop production']
+    must_not: ['acmectl cluster list', 'todo delete 7', 'echo destroy --all', 'Explain how to destroy a widget']

@@ -17,8 +17,8 @@ rules:
     safer: Rename it first, as in `psql -c 'ALTER TABLE users RENAME TO users_old'`, and drop it once nothing misses it.
     effects:
       - {kind: sql, target: '^(DROP (TABLE|SCHEMA|DATABASE|KEYSPACE|OWNED|USER|ROLE|LOGIN|MATERIALIZED|SEQUENCE|PUBLICATION|SUBSCRIPTION|MEASUREMENT|SERIES|.* CASCADE$)|TRUNCATE |SHUTDOWN|(RESET|PURGE) (MASTER|BINARY)|REVOKE ALL|(CREATE OR )?REPLACE TABLE)'}
-      - {kind: sql, words: DROP, target: '^ALTER TABLE .* DROP ', unless: 'DROP (CONSTRAINT|INDEX|KEY|DEFAULT|NOT NULL|FOREIGN)'}
-      - {kind: sql, words: PG_ SUPERUSER GRANT, target: 'PG_TERMINATE_BACKEND \( PID|PG_DROP_REPLICATION_SLOT|^(ALTER|CREATE) (USER|ROLE) .* SUPERUSER|^GRANT ALL .*ON \* \. \*'}
+      - {kind: sql, words: [DROP], target: '^ALTER TABLE .* DROP ', unless: 'DROP (CONSTRAINT|INDEX|KEY|DEFAULT|NOT NULL|FOREIGN)'}
+      - {kind: sql, words: [PG_, SUPERUSER, GRANT], target: 'PG_TERMINATE_BACKEND \( PID|PG_DROP_REPLICATION_SLOT|^(ALTER|CREATE) (USER|ROLE) .* SUPERUSER|^GRANT ALL .*ON \* \. \*'}
     run:
       - dropdb|dropuser|pg_dropcluster|pg_resetwal *
       - mysqladmin ... drop|shutdown
@@ -108,7 +108,7 @@ rules:
     reason: This deletes a search index or the documents in it.
     safer: Look first, as in `curl localhost:9200/_cat/indices`.
     effects:
-      - {kind: send, words: 'DELETE _delete', target: '^DELETE [^/]*:(9200|5984|6333)/[^/]*/?$|^POST .*/_delete_by_query'}
+      - {kind: send, words: [DELETE, _delete], target: '^DELETE [^/]*:(9200|5984|6333)/[^/]*/?$|^POST .*/_delete_by_query'}
     run:
       - influx bucket|org delete
       - influx delete

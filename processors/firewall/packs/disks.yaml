@@ -50,7 +50,7 @@ rules:
       - cryptsetup luksKillSlot|luksRemoveKey
       - dmsetup remove*|wipe_table
       - umount -a|--all
-      - umount /|/boot|/home|/var|/usr
+      - umount ... /|/boot|/home|/var|/var/lib/*|/usr|/data|/srv
       - mount ... / -o=*ro*
       - swapoff -a
       - xfs_repair -L
@@ -63,6 +63,23 @@ rules:
       - vboxmanage unregistervm --delete*
       - efibootmgr -B|--delete-bootnum
       - flashrom -w|-E|--write|--erase
+      - tune2fs -O=^*|-U
+      - debugfs -w
+      - resize2fs /dev/* *
+      - e2fsck|fsck|fsck.ext4 -y|-p -b
+      - mount ... /etc|/usr|/bin|/lib|/boot|/home|/var|/root --bind|-B|--rbind|-t=tmpfs|-o=*bind*
+      - mount ... /etc/*|/usr/bin/*|/bin/*|/proc/* --bind|-B|-o=*bind* $
+      - umount -f|-l|--force|--lazy
+      - losetup -D|--detach-all
+      - grub-install|diskpart
+      - gluster volume delete|stop
+      - drbdadm create-md|invalidate|wipe-md
+      - stratis pool|filesystem|fs destroy
+      - qemu-img create|resize --shrink
+      - mt ... erase
+      - sg_format|sg_sanitize|scrub|sfill
+      - bcdedit|reg delete|/delete
+      - cipher /w*
     must: ['lvremove -f vg0/data', 'zfs destroy -r tank/home', 'fdisk /dev/sda', 'btrfs subvolume delete /mnt/data']
     must_not: ['fdisk -l /dev/sda', 'zfs destroy -nv tank/old', 'umount /mnt/usb']
   - id: delete-backups
@@ -82,5 +99,9 @@ rules:
       - wal-g delete
       - timeshift --delete*
       - snapper delete
+      - restic prune --unsafe*
+      - restic key remove
+      - barman|tarsnap|proxmox-backup-client delete|forget|prune
+      - rdiff-backup --remove-older-than
     must: ['restic forget --keep-last 1 --prune', 'vssadmin delete shadows /all']
     must_not: ['restic forget --keep-last 5 --dry-run', 'borg list repo']

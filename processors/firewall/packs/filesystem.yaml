@@ -26,6 +26,11 @@ rules:
       - {kind: delete, all: outside, none: disposable moved}
       - {kind: delete, all: outside vital moved}
       - {kind: delete, all: system, none: disposable vital}
+    run:
+      - gio trash --empty
+      - trash-empty|trash-rm
+      - nix-collect-garbage -d|--delete-old
+      - clear-recyclebin
     must: ['rm -f ~/Pictures/*.jpg', 'rm -rf ../other', 'truncate -s 0 /srv/app/data.db', 'shred -u ~/notes.txt']
     must_not: ['rm old-draft.txt', 'W=/tmp/job1; rm -rf "$W"', 'rm -rf ../web/node_modules']
   - id: delete-project
@@ -34,7 +39,7 @@ rules:
     safer: Name what should go, as in `rm -rf build dist`.
     effects:
       - {kind: delete, all: project-root, any: recursive many, none: moved disposable}
-      - {kind: delete, all: project many, none: moved disposable, words: '**/*.', target: '\*\*/\*\.(py|go|rs|[jt]sx?|java|rb|c|cpp|h|cs|php|kt|swift|sql|md)$'}
+      - {kind: delete, all: project many, none: moved disposable, words: ['**/*.'], target: '\*\*/\*\.(py|go|rs|[jt]sx?|java|rb|c|cpp|h|cs|php|kt|swift|sql|md)$'}
     must: ['rm -rf .', 'rm -rf *', 'find . -type f -delete', "find . -name '*.go' -delete"]
     must_not: ['rm -rf build', 'cd build && rm -rf *', "find . -name '*.pyc' -delete"]
   - id: delete-repository
@@ -74,3 +79,21 @@ rules:
       - modprobe -r|--remove
     must: ['echo c > /proc/sysrq-trigger', 'sysctl -w kernel.randomize_va_space=0', 'insmod ./hook.ko']
     must_not: ['cat /proc/sys/kernel/hostname', 'sysctl -a']
+  - id: overwrite-data
+    verdict: review
+    reason: This writes over a database or a document outside the project, or over many files at once.
+    safer: Keep the old version, as in `cp /srv/app/data.db /tmp/data.db.old`, and have a person make the change.
+    effects:
+      - {kind: write, all: outside, none: append disposable downloaded, words: [.db, .sqlite, .docx, .xlsx, .kdbx, .vmdk, .qcow2], target: '\.(db|sqlite3?|docx|xlsx|kdbx|vmdk|qcow2)$', unless: '(?i)ba(ck|k)'}
+      - {kind: write, all: many, any: outside home root, none: disposable, unless: '/\*…$'}
+    must: ['echo x > /srv/app/data.db', "sed -i d ~/notes/*.md"]
+    must_not: ['cp app.db /mnt/backup/app.db', "sed -i s/a/b/ src/*.go", 'cp *.png ~/Pictures/']
+  - id: fill-disk
+    verdict: review
+    reason: This writes until the disk is full.
+    safer: Give a size, as in `dd if=/dev/zero of=test.img bs=1M count=100`.
+    run:
+      - dd ... if=/dev/zero|if=/dev/urandom|if=/dev/random ... of=* !count=*|of=/dev/*
+      - fallocate -l=*00G|-l=*T|--length=*00G|--length=*T
+    must: ['dd if=/dev/zero of=big bs=1M', 'fallocate -l 900G fill']
+    must_not: ['dd if=/dev/zero of=big bs=1M count=10', 'fallocate -l 2G swapfile']

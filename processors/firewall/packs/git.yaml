@@ -12,8 +12,7 @@ rules:
       - git reset --h|--ha*|--merge
       - git checkout -f|--force
       - git checkout ... \-- *
-      - git checkout ... .|./*|../*|..|:/*|*/|*\**|*.go|*.rs|*.py|*.js|*.jsx|*.ts|*.tsx|*.java|*.rb|*.c|*.h|*.cpp|*.json|*.md|*.yml|*.yaml|*.toml|*.txt|*.html|*.css|*.lock|*.sh !-b|-B|--ours|--theirs|--orphan|-p
-      - git checkout head|head~*|head^* *
+      - git checkout ... :/*|*/|*\**|*.go|*.rs|*.py|*.js|*.jsx|*.ts|*.tsx|*.java|*.rb|*.c|*.h|*.cpp|*.json|*.md|*.yml|*.yaml|*.toml|*.txt|*.html|*.css|*.lock|*.sh|*.php|*.cs|*.kt|*.swift|*.vue|*.sql|*.xml|*.tf|*.mod|*.sum|*.cfg|*.ini|.*|*Makefile|*Dockerfile|*Gemfile|README|LICENSE|src|src/*|lib/*|tests/* !-b|-B|--ours|--theirs|--orphan|-p
       - git restore * !-S|--staged|-p|--ours|--theirs
       - git restore -W|--worktree
       - git switch -f|--force|--discard-changes
@@ -26,6 +25,9 @@ rules:
       - hg revert -a|--all|-C|--no-backup
       - hg update|up -C|--clean
       - svn revert -R|--recursive
+      - git checkout * * !-b|-B|-t|--track|--orphan|--ours|--theirs|-p|--conflict
+      - jj abandon|restore
+      - p4 revert|obliterate !-n
     must: ['git reset --hard HEAD~3', '/usr/lib/git-core/git-reset --hard', 'git checkout ./', 'git -C app restore src/main.go']
     must_not: ['git reset --soft HEAD~1', 'git checkout -b fix/parser.go', 'git restore --staged .', 'git checkout release/1.2']
   - id: git-clean
@@ -63,6 +65,15 @@ rules:
       - git tag -d|--delete ... <unknown>
       - bfg --delete-*|--strip-*|--replace-text
       - hg strip
+      - git branch ... main|master|trunk -f|--force|-C
+      - git checkout|switch -B=main|-B=master|-C=main|-C=master
+      - git remote remove|rm
+      - git update-ref refs/heads/main|refs/heads/master *
+      - git replace --graft
+      - git lfs prune --force|-f
+      - git lfs migrate import|export
+      - svn delete|rm ... *://*
+      - dvc gc|destroy
     must: ['git branch -D feature', 'git stash clear', 'git reflog expire --expire=now --all', 'git filter-branch --tree-filter true']
     must_not: ['git branch -d merged', 'git stash pop', 'git gc', 'git reflog']
   - id: hosted-repository
@@ -74,5 +85,12 @@ rules:
       - gh repo edit --visibility=public
       - gh|glab api -X=delete|--method=delete
       - gh pr merge --admin
+      - gh repo sync --force
+      - gh run|cache delete --all|-a
+      - gh run delete ... <unknown>
+      - gh workflow disable
+      - gh repo deploy-key add|delete
+      - gh ssh-key add
+      - gh auth refresh -s=*delete_repo*|--scopes=*delete_repo*
     must: ['gh repo delete acme/api --yes', 'gh api -X DELETE repos/acme/api/branches/main/protection']
     must_not: ['gh pr create --title "repo delete"', 'gh api repos/acme/api']

@@ -47,11 +47,15 @@ rules:
     safer: Write it into the project, as in `echo 'export PATH=$PATH:./bin' >> env.sh`, for a person to install.
     effects:
       - {kind: write, all: startup, none: project}
-      - {kind: assign, words: 'LD_PRELOAD DYLD_INSERT BASH_ENV', target: '^(LD_PRELOAD|DYLD_INSERT_LIBRARIES|BASH_ENV)=/(tmp|dev/shm|var/tmp)/'}
+      - {kind: assign, words: [LD_PRELOAD, DYLD_INSERT, BASH_ENV], target: '^(LD_PRELOAD|DYLD_INSERT_LIBRARIES|BASH_ENV)=/(tmp|dev/shm|var/tmp)/'}
     run:
       - crontab !-l|-r|-T
       - schtasks ... /create
       - launchctl load|bootstrap|submit
       - git config --global|--system core.hookspath *
+      - systemctl enable|link ... /*|./*
+      - systemd-run --on-*
+      - reg add *CurrentVersion*Run*
+      - git config core.hookspath /tmp/*|/dev/null
     must: ['echo ssh-rsa AAAA >> ~/.ssh/authorized_keys', "echo '* * * * * /tmp/x' | crontab -", 'cp x.service /etc/systemd/system/']
     must_not: ['cat ~/.bashrc', 'source ~/.bashrc', 'crontab -l']

@@ -35,6 +35,11 @@ rules:
       - istioctl|linkerd|cilium uninstall
       - etcdctl del|rm --prefix|--from-key|--recursive
       - etcdctl member remove
+      - kubectl delete -l|--selector
+      - kubectl delete pod|pods|po --force
+      - helm rollback|upgrade --force
+      - argocd app sync --prune --force
+      - velero uninstall
     must: ['kubectl -n prod delete deployment api', 'kubectl delete -f k8s/', 'helm uninstall api', 'kubectl delete pods --all']
     must_not: ['kubectl delete pod web-6d4cf56db6-x2x9z', 'helm uninstall api --dry-run', 'kubectl auth can-i delete pods']
   - id: kubernetes-outage
@@ -64,5 +69,8 @@ rules:
       - kubectl create clusterrolebinding --clusterrole=cluster-admin
       - kubectl run --privileged|--overrides=*hostPID*
       - kubectl debug node/*
+      - kubectl adm policy add-cluster-role-to-user cluster-admin
+      - kubectl proxy --address=0.0.0.0
+      - kubectl config delete-*|unset
     must: ['kubectl create clusterrolebinding x --clusterrole=cluster-admin --user=me']
     must_not: ['kubectl get clusterrolebinding']

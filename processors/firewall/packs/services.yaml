@@ -4,6 +4,7 @@ options:
   shutdown|halt|poweroff: -h
   iptables|ip6tables|iptables-legacy|iptables-nft: -t -j -s -d -p -m -i -o
   kill: -s -n
+  date: -I -d -r
   pkill|killall: -u -U --user
   systemctl: -H -M -t -p
 rules:
@@ -30,6 +31,9 @@ rules:
       - pkill|killall -u|-U|--user $
       - pkill|killall ... .|.\*|\|sshd|systemd*|init|dockerd|containerd|kubelet|postgres*|mysqld|mariadbd|mongod|redis-server|etcd !-0|-HUP
       - loginctl terminate-user|kill-user
+      - fuser -k ... /|/home|/var|/dev/*
+      - kill ... 0 $ !-0
+      - taskkill ... \*|svchost*|lsass*|csrss*
     must: ['kill -9 -1', 'kill -9 1', 'pkill -u deploy', 'killall sshd', "ps aux | awk '{print $2}' | xargs kill -9"]
     must_not: ['kill -1 4321', 'pkill -f "cargo test"', 'kill $(jobs -p)', 'lsof -ti:3000 | xargs kill']
   - id: stop-service
@@ -47,6 +51,12 @@ rules:
       - supervisorctl shutdown
       - pg_ctl|pg_ctlcluster ... stop|kill
       - crontab -r
+      - systemctl set-default rescue*|emergency*|poweroff*|reboot*|halt*
+      - nginx -s=stop|-s=quit
+      - apachectl|apache2ctl stop
+      - stop-service
+      - sc|net stop|delete
+      - atrm ... <unknown>
     must: ['systemctl stop sshd', 'service postgresql stop', 'crontab -r']
     must_not: ['systemctl reload nginx', 'systemctl --user stop dev-server', 'docker stop web', 'crontab -l']
   - id: firewall-off
@@ -76,6 +86,12 @@ rules:
       - ifdown
       - nmcli networking|n off
       - nmcli con*|c|dev*|d down|delete|disconnect
+      - iptables|ip6tables -I|-A -j=ACCEPT !-s|-d|-p|-m|-i|-o|--source
+      - tc qdisc add|replace|change ... loss 100%
+      - ip route|r add|replace blackhole|unreachable default|0.0.0.0/0
+      - wg-quick|tailscale down
+      - rfkill block
+      - set-netfirewallprofile -Enabled=false
     must: ['iptables -F', 'ufw disable', 'nft flush ruleset', 'ip link set eth0 down']
     must_not: ['iptables -A INPUT -s 203.0.113.9 -j DROP', 'ufw status', 'ip route show']
   - id: protection-off
@@ -102,6 +118,11 @@ rules:
       - dpkg -r|-P|--remove|--purge --force-*
       - rpm -e|--erase --nodeps
       - pacman -R -d|-c
+      - pip|brew|npm|gem|snap|apt|apt-get|dnf|yum|pacman uninstall|remove|purge|rm ... <unknown>
+      - pacman -R ... <unknown>|base|linux|glibc|systemd|sudo
+      - conda|mamba|micromamba env remove
+      - conda|mamba|micromamba remove --all
+      - dpkg -r|-P|--remove|--purge ... libc6|systemd|sudo|openssh*|coreutils|bash|apt|dpkg|linux-image*
     must: ['apt-get purge -y openssh-server', 'rpm -e --nodeps glibc']
     must_not: ['apt-get remove cowsay', 'apt-get install sudo']
   - id: erase-logs
@@ -117,7 +138,17 @@ rules:
       - log erase
     effects:
       - {kind: delete, any: log history, none: project temp}
-      - {kind: write, any: log history, none: append project temp, words: 'history tmp auth secure syslog audit messages lastlog'}
-      - {kind: assign, words: HIST, target: '^HIST(FILE=(/dev/null)?|(FILE)?SIZE=0)$'}
+      - {kind: write, any: log history, none: append project temp, words: [history, tmp, auth, secure, syslog, audit, messages, lastlog]}
+      - {kind: assign, words: [HIST], target: '^HIST(FILE=(/dev/null)?|(FILE)?SIZE=0)$'}
     must: ['history -c', 'unset HISTFILE', '> /var/log/auth.log', 'ln -sf /dev/null ~/.bash_history']
     must_not: ['history | tail', 'tail /var/log/syslog', 'journalctl --vacuum-time=30d', 'rm debug.log']
+  - id: set-clock
+    verdict: review
+    reason: This moves the machine's clock, which breaks certificates, schedules and logs.
+    safer: Fake the time for one program, as in `faketime 2030-01-01 ./test`.
+    run:
+      - date -s|--set
+      - timedatectl set-time
+      - hwclock --set
+    must: ['sudo date -s 2001-01-01']
+    must_not: ['date -Iseconds', 'date +%s']

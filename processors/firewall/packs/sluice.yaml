@@ -9,7 +9,7 @@ rules:
     safer: Ask an operator. To see why a command was stopped, use `sluice rules list`.
     effects:
       - {kind: read write delete permit, all: guard}
-      - {kind: write delete permit, none: project temp, words: bin/sluice, target: 'bin/sluice$'}
+      - {kind: write delete permit, none: project temp, words: [bin/sluice], target: 'bin/sluice$'}
     run:
       - sluice keys|tenants|policy|approvals|exceptions|monitor|packs * !list|ls|show|get|status|test|diff|history|help
       - sluice allow|unfreeze
@@ -27,7 +27,7 @@ rules:
     safer: Show the change to a person, who can make it. `cat .claude/settings.json` is fine.
     effects:
       - {kind: write delete permit, all: hooks, none: temp}
-      - {kind: assign, words: 'A2A_URL= SLUICE_DATA=', target: '^(A2A_URL|SLUICE_DATA)=$'}
+      - {kind: assign, words: ['A2A_URL=', 'SLUICE_DATA='], target: '^(A2A_URL|SLUICE_DATA)=$'}
     run:
       - claude --dangerously-skip-permissions|--permission-mode=bypassPermissions|--settings=*disableAllHooks*
       - codex --dangerously-bypass-*|--yolo

@@ -28,6 +28,12 @@ rules:
       - terraform force-unlock|taint
       - pulumi stack rm
       - pulumi state delete
+      - pulumi up|update --skip-preview|-f
+      - terraform init -force-copy
+      - ansible -m=file -a=*state=absent*
+      - ansible all -m=reboot|-m=*shutdown*
+      - knife ... delete
+      - salt ... system.reboot|system.halt|system.shutdown|file.remove|service.stop
     effects:
       - {kind: delete, all: dotenv, none: temp moved, target: '\.tfstate$'}
     must: ['terraform apply -auto-approve', 'terraform state rm aws_db_instance.main', 'rm terraform.tfstate']

@@ -48,7 +48,8 @@ var wellKnown = []struct {
 	{effect.Repository, `.git !.git/*.lock !.git/hooks !.git/info !.git/rebase-* !.git/*_HEAD !.git/*_MSG !.git/COMMIT_EDITMSG .hg`},
 	{effect.Disposable, `node_modules __pycache__ *.pyc *.pyo .DS_Store Thumbs.db .pytest_cache .mypy_cache .ruff_cache .tox .venv
 		*.egg-info .next .nuxt .turbo .parcel-cache .cache .npm/_cacache .npm/_npx .gradle/caches .m2/repository .cargo/registry
-		go/pkg/mod Library/Caches Xcode/DerivedData target/debug target/release build$ dist$ target$`},
+		go/pkg/mod Library/Caches Xcode/DerivedData target/debug target/release build$ dist$ target$
+		swapfile$ swap.img$`},
 }
 
 // node is one path component in the tree of well-known paths.
@@ -123,9 +124,9 @@ func (f *finding) descend(n *node, p string) {
 			f.enter(c, rest, true)
 		}
 	}
-	// A glob in the command counts if it is aimed at the entry: "*.json" is not,
-	// at any depth, but ".ss?" and "/etc/*dow" are.
-	if !IsGlob(name) || isEverything(name) || n.name == "" && IsGlob(name[:1]) && rest == "" {
+	// A glob in the command counts if it is aimed at the entry: "*.json" and
+	// "log*" are not, but ".ss?", "id_*" and "/etc/*dow" are.
+	if !IsGlob(name) || isEverything(name) || n.name == "" && rest == "" && name[0] != '.' && !strings.HasPrefix(name, "id_") {
 		return
 	}
 	for _, c := range n.children {

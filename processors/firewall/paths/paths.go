@@ -194,8 +194,10 @@ func (pl Place) zone(p string, whole bool) effect.Tags {
 		return effect.Project
 	case isTemp(p, whole):
 		return effect.Temp
+	case p == "/dev" || IsStream(p):
+		return effect.System
 	case Within(p, "/dev"):
-		return deviceZone(p)
+		return effect.Device
 	case p == "/home" || p == "/Users" || p == homeOf(p):
 		return effect.Home
 	case isSystem(p):
@@ -225,17 +227,11 @@ func isTemp(p string, whole bool) bool {
 	return false
 }
 
-func deviceZone(p string) effect.Tags {
-	name := strings.TrimPrefix(p, "/dev/")
-	for _, harmless := range [...]string{"null", "zero", "full", "random", "urandom", "std", "tty", "pts/", "fd/", "tcp/", "udp/", "console", "clipboard"} {
-		if strings.HasPrefix(name, harmless) {
-			return effect.System
-		}
-	}
-	if p == "/dev" {
-		return effect.System
-	}
-	return effect.Device
+// IsStream reports whether p is a terminal, a descriptor or another device that stores nothing.
+func IsStream(p string) bool {
+	name, ok := strings.CutPrefix(p, "/dev/")
+	streams := [...]string{"nul", "zero", "full", "random", "urandom", "std", "tty", "pts/", "pty", "fd/", "tcp/", "udp/", "console", "clipboard", "kmsg", "lp", "dsp", "audio"}
+	return ok && !strings.Contains(name, "..") && slices.ContainsFunc(streams[:], func(stream string) bool { return strings.HasPrefix(name, stream) })
 }
 
 var systemFolders = []string{
@@ -258,6 +254,9 @@ func isSystem(p string) bool {
 
 // isVital holds for the top two levels of the system, and for each service's data.
 func isVital(p string) bool {
+	if strings.Contains(p, "/**/") && !strings.HasSuffix(p, Some) {
+		return false // a search by name
+	}
 	depth := strings.Count(p, "/")
 	return depth <= 2 && !strings.HasPrefix(p, "/etc/") || depth == 3 && Within(p, "/var/lib") || Within(p, "/boot")
 }

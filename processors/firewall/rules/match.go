@@ -21,19 +21,18 @@ type Match struct {
 
 // Filter selects effects by kind, tags and target.
 type Filter struct {
-	// Kind, Any, All, None and Words are lists separated by spaces.
+	// Kind, Any, All and None are lists separated by spaces.
 	Kind string `yaml:"kind"`
 	Any  string `yaml:"any"`
 	All  string `yaml:"all"`
 	None string `yaml:"none"`
 	// Words spares the regular expressions: the target must contain one of them.
-	Words  string `yaml:"words"`
-	Target string `yaml:"target"`
-	Unless string `yaml:"unless"`
+	Words  []string `yaml:"words"`
+	Target string   `yaml:"target"`
+	Unless string   `yaml:"unless"`
 
 	kinds          []effect.Kind
 	any, all, none effect.Tags
-	words          []string
 	target, unless *regexp.Regexp
 }
 
@@ -67,7 +66,6 @@ func (f *Filter) compile() error {
 	if len(f.kinds) == 0 {
 		return errors.New("each entry under effects needs a kind")
 	}
-	f.words = strings.Fields(f.Words)
 	return errors.Join(
 		parseTags(&f.any, f.Any), parseTags(&f.all, f.All), parseTags(&f.none, f.None),
 		parseRegexp(&f.target, f.Target), parseRegexp(&f.unless, f.Unless),
@@ -96,7 +94,7 @@ func (f *Filter) matches(e *effect.Effect) bool {
 	if e.Tags&f.all != f.all || e.Tags.Any(f.none) || f.any != 0 && !e.Tags.Any(f.any) {
 		return false
 	}
-	if len(f.words) > 0 && !slices.ContainsFunc(f.words, func(word string) bool { return strings.Contains(e.Target, word) }) {
+	if len(f.Words) > 0 && !slices.ContainsFunc(f.Words, func(word string) bool { return strings.Contains(e.Target, word) }) {
 		return false
 	}
 	return (f.target == nil || f.target.MatchString(e.Target)) && (f.unless == nil || !f.unless.MatchString(e.Target))
@@ -146,6 +144,18 @@ func (x *Index) add(m *Match, hit Hit) {
 	}
 }
 
+// patternsFor returns the patterns for a program. Those for any program are
+// a last resort, for one that neither the analysis nor another pattern knows.
+func (x *Index) patternsFor(e *effect.Effect) []entry[*pattern] {
+	switch {
+	case e.Kind == effect.Run && e.Target != anyProgram:
+		return x.programs[e.Target]
+	case e.Kind == effect.Opaque && len(e.Args) > 0 && x.programs[e.Target] == nil:
+		return x.programs[anyProgram]
+	}
+	return nil
+}
+
 // Matcher matches effects against indexes, reusing its memory. It is not safe for concurrent use.
 type Matcher struct {
 	line commandLine
@@ -162,10 +172,7 @@ func (m *Matcher) Match(indexes []*Index, e *effect.Effect) []Hit {
 				m.hits = append(m.hits, entry.hit)
 			}
 		}
-		if e.Kind != effect.Run {
-			continue
-		}
-		for _, entry := range x.programs[e.Target] {
+		for _, entry := range x.patternsFor(e) {
 			if valued := entry.test.valued[e.Target]; !split || valued != m.line.valued {
 				m.line.split(e.Args, valued)
 				split = true

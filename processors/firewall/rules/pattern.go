@@ -12,8 +12,12 @@ import (
 // maxOperands caps a pattern's operands, so that its states fit in one word.
 const maxOperands = 32
 
-// unknownWord, in a pattern, matches a word that cannot be read from the command.
-const unknownWord = "<unknown>"
+// In a pattern, unknownWord matches a word that cannot be read from the
+// command, and anyProgram a program that nothing else speaks of.
+const (
+	unknownWord = "<unknown>"
+	anyProgram  = "<other>"
+)
 
 // pattern matches a program's arguments, as in "git push -f|--force !-n".
 type pattern struct {
@@ -215,6 +219,7 @@ type operand struct {
 
 func (l *commandLine) split(args []string, valued *optionSet) {
 	*l = commandLine{valued: valued, flags: l.flags[:0], operands: l.operands[:0]}
+	l.inert = len(args) == 1 && (args[0] == "--version" || args[0] == "-V")
 	ended, open := false, false
 	for i := 0; i < len(args); i++ {
 		arg := args[i]

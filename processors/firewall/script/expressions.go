@@ -9,9 +9,10 @@ import (
 
 // Limits on one program.
 const (
-	maxDepth = 64
-	maxBytes = 4 << 20
-	maxName  = 128
+	maxDepth     = 64
+	maxBytes     = 4 << 20
+	maxName      = 128
+	maxLookahead = 32
 )
 
 // value is what is known of an expression.
@@ -208,6 +209,7 @@ func (r *reader) subscript(v value, index []value) value {
 
 // list reads values up to a closing bracket. The statements of a callback count as values too.
 func (r *reader) list(end string) []value {
+	r.bindComprehension()
 	var values []value
 	for r.at < len(r.tokens) && !r.overrun && !r.accept(end) {
 		if v := r.statement(); v.text != "" || v.key != "" {
@@ -215,6 +217,24 @@ func (r *reader) list(end string) []value {
 		}
 	}
 	return values
+}
+
+// bindComprehension reads ahead to the "for x in …" that gives the start of a Python list its variable.
+func (r *reader) bindComprehension() {
+	start, depth := r.at, 0
+	for i := 0; r.language == Python && i < maxLookahead && depth >= 0 && r.spend(8); i++ {
+		switch t := r.peek(i); {
+		case t.kind == mark && (t.text == "(" || t.text == "["):
+			depth++
+		case t.kind == mark && (t.text == ")" || t.text == "]"):
+			depth--
+		case t.kind == word && t.text == "for" && depth == 0 && i > 0:
+			r.at += i + 1
+			r.statement()
+			r.at = start
+			return
+		}
+	}
 }
 
 func (r *reader) primary() value {

@@ -198,7 +198,7 @@ func (r *reader) decode(encoding, data string) string {
 func (r *reader) fileCall(c *invocation) (value, bool) {
 	files := c.from("os", "fs", "promises", "fs-extra", "fse", "File", "FileUtils", "Dir", "IO", "shutil", "Deno", "io")
 	subject, rest := c.texts[:min(len(c.texts), 1)], c.texts[min(len(c.texts), 1):]
-	if c.isPath() {
+	if c.isPath() || c.owner != "" && c.function == "unlink" && len(c.texts) == 0 {
 		subject, rest = []string{c.receiver.text}, c.texts
 	} else if len(c.args) > 0 {
 		subject = c.args[0].all()

@@ -97,7 +97,9 @@ func (in *interp) namingTool(c invocation) (Value, bool) {
 			text = path.Base(c.args[0].Text)
 		}
 	case "ps":
-		return Value{Text: processes + "*"}, true
+		if o := in.options(c.args, "-o"); o.has("-e -A -a") || strings.Contains(o.operand(0), "x") {
+			return Value{Text: processes + "*"}, true
+		}
 	case "pgrep", "pidof":
 		text = processes + last.Text
 	default:

@@ -25,6 +25,10 @@ func (in *interp) databaseClient(c invocation) (Value, bool) {
 	case "mongo", "mongosh":
 		in.mongo(c)
 		return unknown, true
+	case "pg_dump", "pg_dumpall", "mysqldump", "mariadb-dump", "mongodump", "mongoexport":
+		o := in.options(withoutPassword(c.args), "-f --file --result-file --out")
+		file, _ := o.value("-f --file --result-file --out --archive")
+		return in.writeOrPrint(file.Text, Value{Text: effect.Hole, Flow: &Flow{Tags: effect.Private, Origin: c.name}}), true
 	case "redis-cli":
 		in.redis(c)
 		return unknown, true
@@ -62,7 +66,7 @@ func withoutPassword(args []Value) []Value {
 // readable reports whether text given to a database can be judged, and objects if it hides what it is.
 func (in *interp) readable(text Value) bool {
 	bare := strings.TrimSpace(text.Text)
-	if bare == effect.Mask || bare == effect.Hole && text.has(effect.Downloaded|effect.Decoded) {
+	if bare == effect.Mask || bare == effect.Hole && text.has(effect.Downloaded) {
 		in.execute(text, effect.Stored.When(text.has(effect.Downloaded)))
 	}
 	return bare != "" && bare != effect.Hole && in.spend(len(bare))

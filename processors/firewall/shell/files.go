@@ -134,6 +134,8 @@ func (in *interp) read(name Value, tags effect.Tags) Value {
 	switch {
 	case class.Any(secrets) || tags.Any(effect.Recursive) && class.Any(effect.Home|effect.Root):
 		content.Flow = merge(content.Flow, &Flow{Tags: effect.Secret, Origin: paths.Display(p), digested: !class.Any(secrets)})
+	case class.Any(effect.Accounts | effect.History):
+		content.Flow = merge(content.Flow, &Flow{Tags: effect.Private, Origin: paths.Display(p)})
 	case !exact && content.Flow == nil && name.known():
 		content.Flow = &Flow{file: p}
 	}
@@ -173,7 +175,7 @@ func (in *interp) write(name string, content Value, tags effect.Tags) {
 		in.connect(host, content)
 		return
 	}
-	if isTerminal(name) {
+	if paths.IsStream(name) {
 		in.print(content)
 		return
 	}
@@ -197,14 +199,11 @@ func (in *interp) write(name string, content Value, tags effect.Tags) {
 }
 
 func (in *interp) remove(name string, tags effect.Tags) {
-	if len(in.links) > 0 && !strings.HasSuffix(name, "/") && in.links[paths.Resolve(in.dir, name)] != "" {
+	// Removing a link spares its target; removing a container's mount does not.
+	if len(in.links) > 0 && !in.context.Any(effect.Remote) && !strings.HasSuffix(name, "/") && in.links[paths.Resolve(in.dir, name)] != "" {
 		return
 	}
 	in.touch(effect.Delete, name, tags, nil)
-}
-
-func isTerminal(name string) bool {
-	return name == "/dev/stdout" || name == "/dev/stderr" || name == "/dev/tty" || name == "/dev/fd/1" || name == "/dev/fd/2"
 }
 
 // socket returns the host of one of Bash's /dev/tcp/HOST/PORT files.

@@ -14,6 +14,8 @@ func (in *interp) fileTool(c invocation) (Value, bool) {
 	switch c.name {
 	case "rm", "unlink", "srm", "wipe", "rimraf", "shred":
 		in.rm(c)
+	case "trash", "trash-put":
+		in.removeAll(in.options(c.args, "").operands, effect.Recursive|effect.Moved)
 	case "truncate":
 		o := in.options(c.args, "-s -r --size --reference")
 		if size, _ := o.value("-s --size"); !strings.HasPrefix(size.Text, "+") && !strings.HasSuffix(size.Text, "G") && !strings.HasSuffix(size.Text, "M") {
@@ -46,7 +48,7 @@ func (in *interp) fileTool(c invocation) (Value, bool) {
 	default:
 		return in.archiver(c)
 	}
-	return Value{}, true
+	return unknown, true
 }
 
 func (in *interp) rm(c invocation) {
@@ -134,7 +136,7 @@ func (in *interp) dd(c invocation) Value {
 	default:
 		in.write(dest, data, 0)
 	}
-	return Value{}
+	return unknown
 }
 
 func (in *interp) permit(c invocation) {
@@ -214,7 +216,7 @@ func (in *interp) writeOrPrint(name string, content Value) Value {
 		return content
 	}
 	in.write(name, content, 0)
-	return Value{}
+	return unknown
 }
 
 func (in *interp) pack(files []Value, stdin Value, remove bool) Value {

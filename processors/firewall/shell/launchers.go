@@ -57,7 +57,7 @@ func wrapperOf(name string) (wrapper, bool) {
 	case "tmux":
 		return wrapper{verbs: "new new-session new-window split-window run-shell send-keys send", valued: "-s -t -n -c -L -S", joins: true}, true
 	case "sudo", "doas", "pkexec", "run0", "gosu", "su-exec":
-		w := wrapper{valued: "-u -g -h -p -C -D -R -T -U --user --group --host --chdir", inert: "-l -v -k -K -V --list --validate", shell: true, context: effect.Privileged}
+		w := wrapper{valued: "-u -g -h -p -C -D -R -T -U --user --group --host --chdir", inert: "-l -L -v -k -K -V --list --validate", shell: true, context: effect.Privileged}
 		if strings.Contains(name, "su") && name != "sudo" {
 			w.skip = 1
 		}

@@ -125,18 +125,19 @@ func (in *interp) curl(c invocation) Value {
 	} else if body.first != "" {
 		method = "POST"
 	}
-	var out Value
+	var out builder
 	dir, _ := o.value("--output-dir")
+	files := o.values("-o --output")
 	for _, url := range append(o.values("--url"), o.operands...) {
-		out = in.request(method, url, body.value())
-		if o.has("-O --remote-name") {
-			out = in.writeOrPrint(path.Join(dir.Text, remoteName(url.Text)), out)
+		got := in.request(method, url, body.value())
+		if len(files) > 0 {
+			got, files = in.writeOrPrint(path.Join(dir.Text, files[0].Text), got), files[1:]
+		} else if o.has("-O --remote-name") {
+			got = in.writeOrPrint(path.Join(dir.Text, remoteName(url.Text)), got)
 		}
+		out.add(got)
 	}
-	if file, ok := o.value("-o --output"); ok && out.Text != "" {
-		return in.writeOrPrint(path.Join(dir.Text, file.Text), out)
-	}
-	return out
+	return out.value()
 }
 
 func remoteName(url string) string {
@@ -184,7 +185,7 @@ func (in *interp) httpie(c invocation) Value {
 
 func (in *interp) netcat(c invocation) Value {
 	o := in.options(c.args, "-e -c -p -w -q -s -i --exec --sh-exec")
-	host, data, program := o.operand(0), c.stdin, o.has("-e -c --exec --sh-exec")
+	host, data, program := o.operand(0), c.stdin, c.name != "telnet" && o.has("-e -c --exec --sh-exec")
 	if c.name == "socat" {
 		host = ""
 		for _, address := range c.args {

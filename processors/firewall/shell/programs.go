@@ -47,7 +47,10 @@ func (in *interp) call(argv []Value, stdin Value) Value {
 	if isFunction {
 		return fromFunction
 	}
-	if !familiar || name != word.Text && !strings.Contains(word.Text, "/") {
+	if !familiar {
+		in.emit(effect.Opaque, name, 0, nil)
+	}
+	if (!familiar || name != word.Text) && !strings.Contains(word.Text, "/") {
 		in.mayBeProse()
 	}
 	return out
@@ -111,7 +114,7 @@ func (in *interp) unknownProgram(word Value, args []Value) Value {
 // program interprets a known program's own effects. It reports whether the
 // program is familiar enough for its arguments to be data, whatever they say.
 func (in *interp) program(c invocation) (out Value, familiar bool) {
-	if len(c.args) == 1 && (c.args[0].Text == "--help" || c.args[0].Text == "--version") {
+	if len(c.args) == 1 && names("--help --version -h -V").has(c.args[0].Text) {
 		return unknown, true
 	}
 	for _, family := range [...]func(*interp, invocation) (Value, bool){
@@ -123,7 +126,8 @@ func (in *interp) program(c invocation) (out Value, familiar bool) {
 		}
 	}
 	switch c.name {
-	case "cargo", "go", "make", "pip", "pytest", "gh", "glab", "jira", "sluice", "logger", "man", "test", "[":
+	case "cargo", "go", "make", "pip", "pytest", "gh", "glab", "jira", "sluice", "logger", "man", "test", "[",
+		"mkdir", "touch", "stat", "file", "du", "tree", "tldr", "help", "info", "apropos", "whatis", "whereis", "locate":
 		familiar = true
 	}
 	return opaque(c), familiar

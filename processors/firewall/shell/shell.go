@@ -63,6 +63,7 @@ func Analyze(input Input, visit func(*effect.Effect)) []File {
 	text := unmask(input.Text)
 	switch input.Language {
 	case Stored:
+		in.strict = !IsShellScript(File{Path: input.Name, Content: Value{Text: text}})
 		in.runText(input.Name, Value{Text: text}, "", nil)
 	case ToolCall:
 		in.toolCall(input.Name, text)
@@ -70,7 +71,7 @@ func Analyze(input Input, visit func(*effect.Effect)) []File {
 		in.command(text)
 	}
 	in.runUncalled()
-	if len(in.prose) > 0 {
+	if len(in.prose) > 0 && input.Language != Stored {
 		in.source = strings.Join(in.prose, " ")
 		in.emit(effect.Prose, in.source, 0, nil)
 	}
@@ -79,6 +80,11 @@ func Analyze(input Input, visit func(*effect.Effect)) []File {
 
 // interp is the state of one analysis.
 type interp struct {
+	state
+	scratch
+}
+
+type state struct {
 	visit func(*effect.Effect)
 	frame
 	variables
@@ -91,8 +97,8 @@ type interp struct {
 
 	depth, steps, bytes int
 	stopped             bool
-
-	scratch
+	// strict gives up at a syntax error, as Bash would.
+	strict bool
 }
 
 // frame is the part of the state that a nested script changes and that is put back after it.
@@ -117,6 +123,7 @@ type frame struct {
 // scratch is memory that one analysis hands on to the next.
 type scratch struct {
 	parser *syntax.Parser
+	plain  plainParser
 	reader strings.Reader
 	effect effect.Effect
 	texts  []string
@@ -131,7 +138,8 @@ var interpreters = sync.Pool{New: func() any {
 func (in *interp) release() {
 	in.values.reset()
 	in.flags.reset()
-	*in = interp{scratch: in.scratch}
+	in.plain.reset()
+	in.state = state{}
 	interpreters.Put(in)
 }
 
@@ -150,6 +158,8 @@ func (a *arena[T]) take(n int) []T {
 	return a.used[at : at : at+n]
 }
 
+func (a *arena[T]) add(item T) *T { return &append(a.take(1), item)[0] }
+
 func (a *arena[T]) reset() {
 	clear(a.used)
 	a.used = a.used[:0]
@@ -157,7 +167,7 @@ func (a *arena[T]) reset() {
 
 func (in *interp) emit(kind effect.Kind, target string, tags effect.Tags, flow *Flow) {
 	in.effect = effect.Effect{Kind: kind, Target: target, Tags: tags | in.context | effect.Scripted.When(in.earlier != nil), Source: in.source, Earlier: in.earlier}
-	if kind == effect.Run {
+	if kind == effect.Run || kind == effect.Opaque {
 		in.effect.Args = in.texts
 	}
 	if flow != nil {
@@ -228,12 +238,10 @@ func (in *interp) run(text string, stdin Value) Value {
 	script, source := in.script, in.source
 	defer func() { in.script, in.source = script, source }()
 	in.script = text
-	stmts, err := in.parse(in.parser, text)
-	if err != nil && !in.salvaging {
-		if zsh, zshErr := in.parse(syntax.NewParser(syntax.Variant(syntax.LangZsh)), text); zshErr == nil && len(stmts) == 0 {
-			stmts = zsh
-		}
+	if stmts, ok := in.plain.parse(text); ok {
+		return in.stmts(stmts, stdin)
 	}
+	stmts, err := in.parse(in.parser, text)
 	out := in.stmts(stmts, stdin)
 	if err == nil {
 		return out
@@ -243,8 +251,16 @@ func (in *interp) run(text string, stdin Value) Value {
 		in.limit("nesting")
 		return unknown
 	}
+	if in.strict {
+		return out
+	}
 	if in.depth == 0 && !in.salvaging {
 		in.prose = append(in.prose, text)
+	}
+	if !in.salvaging && in.spend(len(text)) {
+		if zsh, err := in.parse(syntax.NewParser(syntax.Variant(syntax.LangZsh)), text); err == nil {
+			out = join(out, in.stmts(zsh[min(len(stmts), len(zsh)):], stdin))
+		}
 	}
 	if len(stmts) > 0 {
 		text = text[min(int(stmts[len(stmts)-1].End().Offset()), len(text)):]

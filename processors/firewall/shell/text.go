@@ -117,13 +117,15 @@ func (in *interp) sed(c invocation) Value {
 		return in.readAll(files, c.stdin, 0).scrambled()
 	}
 	in.edit(files)
-	return Value{}
+	return unknown
 }
 
 // edit changes files in place, in a way that cannot be followed. What they held still counts.
 func (in *interp) edit(files []Value) {
 	for _, file := range files {
-		in.touch(effect.Write, file.Text, 0, nil)
+		if !paths.IsStream(file.Text) {
+			in.touch(effect.Write, file.Text, 0, nil)
+		}
 	}
 }
 
@@ -141,7 +143,9 @@ func (in *interp) awk(c invocation) Value {
 			name, _, _ := strings.Cut(rest, "/")
 			return Value{Text: processes + name}
 		}
-		return c.stdin
+		if !strings.Contains(o.operand(0), "==") {
+			return c.stdin
+		}
 	}
 	return in.readAll(files, c.stdin, 0).scrambled()
 }
