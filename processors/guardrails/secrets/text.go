@@ -1,0 +1,70 @@
+package secrets
+
+import "strings"
+
+// operators can start another command or a redirection, if a shell sees them.
+const operators = ";&|<>()`"
+
+func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
+func isLower(c byte) bool  { return c-'a' < 26 }
+func isUpper(c byte) bool  { return c-'A' < 26 }
+func isDigit(c byte) bool  { return c-'0' < 10 }
+func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
+func isName(c byte) bool   { return isAlnum(c) || c == '_' }
+func isWord(c byte) bool   { return isName(c) || c == '-' }
+func isDotted(c byte) bool { return isWord(c) || c == '.' }
+func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
+func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
+func isQuote(c byte) bool  { return c == '"' || c == '\'' }
+func isHex(c byte) bool    { return isDigit(c) || (c|0x20)-'a' < 6 }
+
+func oneOf(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
+
+// at returns text[i], or a newline outside the text.
+func at(text string, i int) byte {
+	if uint(i) < uint(len(text)) {
+		return text[i]
+	}
+	return '\n'
+}
+
+// skip returns the first position from i on whose byte is not in the class.
+func skip(text string, i int, class func(byte) bool) int {
+	for i < len(text) && class(text[i]) {
+		i++
+	}
+	return i
+}
+
+func all(text string, class func(byte) bool) bool { return skip(text, 0, class) == len(text) }
+
+func has(text string, class func(byte) bool) bool {
+	return !all(text, func(c byte) bool { return !class(c) })
+}
+
+func hasPrefixFold(text, prefix string) bool {
+	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+}
+
+// listed reports whether word is in a list of words that spaces separate.
+func listed(word, list string) bool {
+	for entry := range strings.SplitSeq(list, " ") {
+		if len(entry) == len(word) && strings.EqualFold(entry, word) {
+			return true
+		}
+	}
+	return false
+}
+
+// looksRandom tells generated text from words: it has a digit, and it keeps
+// changing between digits, small letters and capitals.
+func looksRandom(text string) bool {
+	changes := 0
+	for i := 1; i < len(text); i++ {
+		a, b := text[i-1], text[i]
+		if isAlnum(a) && isAlnum(b) && (isDigit(a) != isDigit(b) || isLower(a) != isLower(b)) {
+			changes++
+		}
+	}
+	return len(text) >= 16 && 4*changes >= len(text) && has(text, isDigit)
+}
