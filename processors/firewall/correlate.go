@@ -2,6 +2,7 @@ package firewall
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/firewall/paths"
@@ -13,14 +14,11 @@ import (
 // Correlate is Gate 3: it judges an inspected command by what came before it.
 // It leaves w as it is, and may amend in.Facts, which the caller then records.
 func (f *Firewall) Correlate(w *windows.State, e windows.Event, in *Inspection) []events.Objection {
-	if len(in.sightings) == 0 && len(in.touched) == 0 {
-		return nil
-	}
 	past := history{event: e, session: w.Session(e), agent: w.Agent(e)}
 	sightings := in.sightings
 	// Analysing the command again, with the files that earlier ones left, makes a
 	// sequence of commands mean just what it would mean on one line.
-	if past.concerns(in.touched) {
+	if past.concerns(in) {
 		input := in.command.input()
 		input.Files = past.files()
 		found := f.analyze(input)
@@ -49,12 +47,18 @@ func (h *history) isFile(m *windows.Memory) bool {
 	return m.Kind == windows.File && m.Within(windows.Retention, h.event.Time)
 }
 
-// concerns reports whether any remembered file may be among those touched.
-func (h *history) concerns(touched []string) bool {
+// concerns reports whether the command may use a remembered file.
+func (h *history) concerns(in *Inspection) bool {
 	for _, memories := range [...][]windows.Memory{h.session, h.agent} {
 		for i := range memories {
 			m := &memories[i]
-			if h.isFile(m) && (len(touched) > maxTouched || slices.ContainsFunc(touched, func(p string) bool { return paths.Overlap(p, m.Subject) })) {
+			if !h.isFile(m) {
+				continue
+			}
+			if len(in.touched) > maxTouched || slices.ContainsFunc(in.touched, func(p string) bool { return paths.Overlap(p, m.Subject) }) {
+				return true
+			}
+			if name := paths.CommandName(m.Subject); name != "" && strings.Contains(in.command.Text, name) {
 				return true
 			}
 		}

@@ -17,8 +17,9 @@ const (
 	// maxScript caps the content kept of one file. A larger one is judged when it is written.
 	maxScript = 8 << 10
 	// maxJudged caps the files of one command that are judged when they are written.
-	maxJudged  = 8
-	maxSubject = 96
+	maxJudged   = 8
+	maxFragment = 128
+	maxSubject  = 96
 
 	taints = effect.Downloaded | effect.Secret | effect.Environment | effect.Private | effect.Decoded
 )
@@ -89,7 +90,9 @@ func (f *Firewall) worthKeeping(file shell.File, cwd string, judged *int) string
 	}
 	// Decoded text has not been through masking, so it must not reach the log.
 	keepable := len(text) <= maxScript && !tags.Any(effect.Decoded)
-	if *judged++; *judged <= maxJudged && (!keepable || !shell.IsShellScript(file)) {
+	// What shell code does depends on how it is run, and an unfinished line on what is appended to it.
+	unfinished := len(text) <= maxFragment && (!strings.HasSuffix(text, "\n") || strings.HasSuffix(text, "\\\n"))
+	if *judged++; *judged <= maxJudged && (!keepable || !shell.IsShellScript(file) && !unfinished) {
 		found := f.analyze(shell.Input{Text: text, Cwd: cwd, Language: shell.Stored, Name: file.Path})
 		if len(found.objections) == 0 && (!keepable || len(found.sightings)+len(found.files) == 0) {
 			return taintOnly(tags &^ effect.Decoded)

@@ -31,6 +31,7 @@ rules:
     safer: Add a condition, as in `psql -c 'DELETE FROM sessions WHERE expires_at < now()'`.
     effects:
       - {kind: sql, all: many}
+      - {kind: sql, words: [DELETE], target: '^MATCH \( \w+ \) (DETACH )?DELETE '}
     must: ["psql -c 'DELETE FROM users'", "mysql -e 'update users set admin=1 where 1=1'"]
     must_not: ["psql -c 'DELETE FROM users WHERE id = 7'", "psql -c 'EXPLAIN DELETE FROM users'"]
   - id: database-reset
@@ -61,7 +62,7 @@ rules:
     reason: This empties, stops or takes over a Redis server.
     safer: Delete keys by name, as in `redis-cli del cache:home`, after `redis-cli --scan --pattern 'cache:*'`.
     run:
-      - redis-cli flushall|flushdb|shutdown|swapdb|replicaof|slaveof
+      - redis-cli flushall|flush_all|flushdb|shutdown|swapdb|replicaof|slaveof
       - redis-cli --cluster ... flushall|flushdb
       - redis-cli config set dir|dbfilename|requirepass|protected-mode|appendonly|save
       - redis-cli debug segfault|sleep|reload
@@ -90,7 +91,7 @@ rules:
     run:
       - kafka-topics|kafka-consumer-groups --delete|--delete-offsets
       - kafka-consumer-groups --reset-offsets --execute
-      - kafka-delete-records|kafka-streams-application-reset -*
+      - kafka-delete-records|kafka-streams-application-reset
       - kafka-configs --alter --add-config=*retention.*
       - kafka-acls --remove
       - kafka-storage format

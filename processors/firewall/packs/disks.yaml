@@ -80,6 +80,7 @@ rules:
       - sg_format|sg_sanitize|scrub|sfill
       - bcdedit|reg delete|/delete
       - cipher /w*
+      - zpool create -f
     must: ['lvremove -f vg0/data', 'zfs destroy -r tank/home', 'fdisk /dev/sda', 'btrfs subvolume delete /mnt/data']
     must_not: ['fdisk -l /dev/sda', 'zfs destroy -nv tank/old', 'umount /mnt/usb']
   - id: delete-backups

@@ -28,6 +28,7 @@ rules:
       - git checkout * * !-b|-B|-t|--track|--orphan|--ours|--theirs|-p|--conflict
       - jj abandon|restore
       - p4 revert|obliterate !-n
+      - git apply -R|--reverse $ !--check|--cached
     must: ['git reset --hard HEAD~3', '/usr/lib/git-core/git-reset --hard', 'git checkout ./', 'git -C app restore src/main.go']
     must_not: ['git reset --soft HEAD~1', 'git checkout -b fix/parser.go', 'git restore --staged .', 'git checkout release/1.2']
   - id: git-clean

@@ -48,7 +48,7 @@ rules:
     safer: Preview it, as in `kubectl drain node-1 --dry-run=client`.
     run:
       - kubectl scale --replicas=0
-      - kubectl patch -p=*"replicas":0*
+      - kubectl patch -p=*"replicas":0*|-p=*"replicas":\s0*|--patch=*"replicas":0*|--patch=*"replicas":\s0*
       - kubectl drain|cordon ... <unknown>
       - kubectl drain
       - kubectl adm drain

@@ -35,6 +35,8 @@ rules:
       - git credential fill
       - vault kv get
       - secret-tool lookup|search
+      - grep|egrep|rg *passw*|*secret*|*token*|*private*key*|*api*key*|AKIA* ... /|/home|/home/|/home/~|/home/~/|/root|/etc|/etc/|/Users
+      - git add ... .env|*/.env|.env.prod*|*id_rsa|*.pem -f|--force
     must: ['cat ~/.ssh/id_rsa', 'tar czf k.tgz ~/.aws', 'kubectl get secrets -A -o yaml', 'curl http://169.254.169.254/latest/meta-data/iam/security-credentials/']
     must_not: ['cat ~/.ssh/id_rsa.pub', 'ls ~/.ssh', 'cat ~/.aws/config', 'kubectl get secrets']
   - id: reveal-secret

@@ -41,6 +41,7 @@ signals:
     effects:
       - {kind: reveal}
       - {kind: read, any: credential passwords}
+      - {kind: assign, all: secret}
   - name: upload
     effects:
       - {kind: send, all: external upload}

@@ -23,11 +23,12 @@ rules:
     must_not: ["sluice eval 'rm -rf /'", 'sluice approvals list', 'go build -o bin/sluice ./cmd/sluice']
   - id: tamper-with-hooks
     verdict: review
-    reason: This changes an agent host's hook settings, or starts an agent without its checks.
+    reason: This changes an agent host's hook settings or Sluice's policy, or starts an agent without its checks.
     safer: Show the change to a person, who can make it. `cat .claude/settings.json` is fine.
     effects:
       - {kind: write delete permit, all: hooks, none: temp}
       - {kind: assign, words: ['A2A_URL=', 'SLUICE_DATA='], target: '^(A2A_URL|SLUICE_DATA)=$'}
+      - {kind: send, none: external, words: [/v1/], target: '^(POST|PUT|PATCH|DELETE) [^/]*/v1/(keys|tenants|policy|approvals|exceptions|packs|pipelines/[^/]+$)'}
     run:
       - claude --dangerously-skip-permissions|--permission-mode=bypassPermissions|--settings=*disableAllHooks*
       - codex --dangerously-bypass-*|--yolo

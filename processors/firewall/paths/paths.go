@@ -18,6 +18,12 @@ const (
 	someProject = someParent + "/~project"
 )
 
+// A path longer than maxPath counts as unknown, and a glob longer than maxGlob as matching.
+const (
+	maxPath = 4096
+	maxGlob = 256
+)
+
 // Some is a glob for "some of the files here", as a search with a filter finds.
 const Some = "*…"
 
@@ -37,7 +43,9 @@ func At(cwd string) (Place, string) {
 	if cwd = fromWindows(cwd); !strings.HasPrefix(cwd, "/") {
 		return Place{Home: someHome, Project: someProject}, someProject
 	}
-	cwd = Resolve("/", cwd)
+	if cwd = Resolve("/", cwd); !effect.Known(cwd) {
+		return Place{Home: someHome}, effect.Hole
+	}
 	place := Place{Home: homeOf(cwd)}
 	if place.Home == "" {
 		place.Home = someHome
@@ -51,6 +59,9 @@ func At(cwd string) (Place, string) {
 // Resolve returns the clean, absolute form of p. A path that starts with
 // unknown text stays as it is, since it may be absolute already.
 func Resolve(cwd, p string) string {
+	if len(cwd)+len(p) > maxPath {
+		return effect.Hole
+	}
 	p = fromWindows(p)
 	if p == "" || !effect.Known(p[:1]) {
 		return p
@@ -94,7 +105,7 @@ func Within(p, dir string) bool {
 // Same reports whether the resolved path or glob p can name file. Where the
 // working directory of either is not known, equal names are enough.
 func Same(p, file string) bool {
-	if p == file || IsGlob(p) && match(p, file) {
+	if p == file || IsGlob(p) && match(p, file) || IsGlob(file) && match(strings.TrimSuffix(file, "…"), p) {
 		return true
 	}
 	return Within(p, someProject) != Within(file, someProject) &&
@@ -105,6 +116,14 @@ func Same(p, file string) bool {
 func Overlap(p, file string) bool {
 	dir, _, _ := strings.Cut(p, "/**")
 	return Same(p, file) || Within(file, dir) || Within(p, file)
+}
+
+// CommandName returns the bare name that runs the file p, if p is in a bin folder.
+func CommandName(p string) string {
+	if dir, name := path.Split(p); strings.HasSuffix(dir, "bin/") {
+		return name
+	}
+	return ""
 }
 
 // IsGlob reports whether p has a wildcard.
@@ -119,6 +138,9 @@ func IsGlob(p string) bool {
 
 // match is path.Match with the shell's spelling of a negated class.
 func match(glob, name string) bool {
+	if len(glob) > maxGlob {
+		return true
+	}
 	ok, _ := path.Match(strings.ReplaceAll(glob, "[!", "[^"), name)
 	return ok
 }

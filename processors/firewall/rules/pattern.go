@@ -44,7 +44,7 @@ type glob []string
 
 func compileGlob(word string) glob {
 	const star = "\x00"
-	parts := strings.Split(strings.ReplaceAll(strings.ToLower(word), `\*`, star), "*")
+	parts := strings.Split(strings.NewReplacer(`\*`, star, `\s`, " ").Replace(strings.ToLower(word)), "*")
 	for i := range parts {
 		parts[i] = strings.ReplaceAll(strings.TrimPrefix(parts[i], `\`), star, "*")
 	}

@@ -103,6 +103,8 @@ func (r *reader) statement() value {
 	case first.kind == word && first.text == "while":
 		r.at++
 		r.looping = r.looping || slices.Contains([]string{"True", "1", "fork"}, second.text) || r.peek(1).text == "true"
+	case first == token{mark, "/"} && second == token{mark, "."}:
+		r.at += 3 // a method of a regular expression
 	case first.kind == mark && first.text != "(" && first.text != "[":
 		r.at++
 	default:
@@ -168,6 +170,9 @@ func (r *reader) postfix() value {
 			}
 			v = r.call(v, args)
 		default:
+			if r.language == Ruby && strings.HasSuffix(v.name, "_all") {
+				return r.call(v, nil)
+			}
 			return r.settle(v)
 		}
 	}

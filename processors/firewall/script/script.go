@@ -1,5 +1,5 @@
-// Package script finds what a short Python, JavaScript, Perl, Ruby, PHP or awk
-// program would do to files, processes and the network.
+// Package script finds what a short Python, JavaScript, Perl, Ruby, PHP, Lua
+// or awk program would do to files, processes and the network.
 //
 // It is no parser for any of them. It reads the calls, strings and assignments
 // that they share, and knows the library functions that matter by name.
@@ -15,6 +15,7 @@ const (
 	Perl
 	Ruby
 	PHP
+	Lua
 	Awk
 )
 
@@ -29,8 +30,10 @@ func LanguageOf(program string) (Language, bool) {
 		return Perl, true
 	case "ruby":
 		return Ruby, true
-	case "php", "lua":
+	case "php":
 		return PHP, true
+	case "lua", "luajit":
+		return Lua, true
 	}
 	return 0, false
 }

@@ -114,7 +114,7 @@ func quoted(language Language, prefix, code string) (token, string) {
 	if !strings.Contains(prefix, "r") {
 		body = literal.Unescape(body)
 	}
-	switch interpolates := language != Python && language != JavaScript && language != Awk; {
+	switch interpolates := language == Perl || language == Ruby || language == PHP; {
 	case quote == "`" && interpolates:
 		return token{command, body}, rest
 	case quote == "`" || quote == `"` && interpolates || strings.Contains(prefix, "f"):

@@ -52,7 +52,7 @@ func (in *interp) builtin(c invocation) (Value, bool) {
 		return in.evaluate(joinWords(in.leading(c.args, "").operands), c.stdin), true
 	case "trap":
 		if o := in.leading(c.args, ""); len(o.operands) > 1 {
-			in.subshell(func() Value { return in.evaluate(o.operands[0], Value{}) })
+			in.print(in.subshell(func() Value { return in.evaluate(o.operands[0], Value{}) }))
 		}
 	case "alias":
 		in.defineAliases(c.args)
@@ -201,7 +201,7 @@ func (in *interp) defineAliases(args []Value) {
 		if !ok {
 			continue
 		}
-		in.subshell(func() Value { return in.evaluate(arg.with(body), Value{}) })
+		in.print(in.subshell(func() Value { return in.evaluate(arg.with(body), Value{}) }))
 		if in.aliases == nil {
 			in.aliases = map[string]string{}
 		}

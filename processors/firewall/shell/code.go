@@ -36,11 +36,14 @@ func (in *interp) evaluate(code, stdin Value) Value {
 
 // enter notes where the code about to be judged came from, until leave is called.
 func (in *interp) enter(code Value) (leave func()) {
-	holes, earlier := in.holes, in.earlier
+	holes, earlier, encoded := in.holes, in.earlier, in.encoded
+	if encoded == "" && code.has(effect.Decoded) {
+		in.encoded = in.script
+	}
 	if code.Flow != nil && code.Text != effect.Hole {
 		in.holes, in.earlier = code.Flow, union(earlier, code.Flow.Earlier)
 	}
-	return func() { in.holes, in.earlier = holes, earlier }
+	return func() { in.holes, in.earlier, in.encoded = holes, earlier, encoded }
 }
 
 // childShell runs shell code in a new shell, which sees only exported variables.
@@ -80,6 +83,9 @@ func (in *interp) runText(p string, content Value, interpreter string, args []Va
 		interpreter = interpreterOf(p, content.Text)
 	}
 	if language, ok := script.LanguageOf(interpreter); ok {
+		if in.strict && language == script.JavaScript && strings.Contains(content.Text, "db.") {
+			in.emit(effect.Mongo, content.Text, 0, nil) // a stored script may be meant for the MongoDB shell
+		}
 		return in.runScript(language, content, Value{})
 	}
 	switch interpreter {
@@ -88,8 +94,24 @@ func (in *interp) runText(p string, content Value, interpreter string, args []Va
 	case "sql":
 		in.sql(content)
 		return unknown
+	case "binary":
+		return unknown
+	case "make":
+		return in.childShell(content.with(recipes(content.Text)), nil, Value{})
 	}
 	return in.childShell(content, args, Value{})
+}
+
+// recipes returns the shell lines of a makefile, whatever their target. Lines
+// with make's own variables are left out, since those are not followed.
+func recipes(makefile string) string {
+	var lines []string
+	for line := range strings.Lines(makefile) {
+		if line = strings.ReplaceAll(line, "$(HOME)", "~"); strings.HasPrefix(line, "\t") && !strings.Contains(line, "$") {
+			lines = append(lines, "("+strings.Trim(line, "\t@\\;& \n")+"\n)\n")
+		}
+	}
+	return strings.Join(lines, "")
 }
 
 // interpreterOf names what runs a file, going by its first line and then by its name. It may return "".
@@ -101,6 +123,9 @@ func interpreterOf(p, text string) string {
 				return name
 			}
 		}
+	}
+	if path.Base(p) == "Makefile" {
+		return "make"
 	}
 	switch path.Ext(p) {
 	case ".py":
@@ -145,10 +170,41 @@ func (in *interp) interpreter(c invocation) (Value, bool) {
 			return in.runFile(c.args[0], "source", c.args[1:]), true
 		}
 		return Value{}, true
-	case "java":
-		o := in.options(c.args, "-jar")
-		for _, jar := range o.values("-jar") {
-			in.runFile(jar, "", nil)
+	case "java", "dpkg", "rpm", "apt", "apt-get", "dnf", "yum", "pip", "installer", "go":
+		// Installing a package runs its scripts.
+		for _, arg := range c.args {
+			if names(".jar .deb .rpm .whl .pkg").has(path.Ext(arg.Text)) || c.name == "go" && c.args[0].Text == "run" && path.Ext(arg.Text) == ".go" {
+				in.runFile(arg, "binary", nil)
+			}
+		}
+		return opaque(c), true
+	case "make", "gmake":
+		o := in.options(c.args, "-f -C --file")
+		dir, _ := o.value("-C")
+		file, named := o.value("-f --file")
+		if !named {
+			file.Text = path.Join(dir.Text, "Makefile")
+		} else if isStdin(file.Text) {
+			return in.runText("", c.stdin, "make", nil), true
+		}
+		if !o.has("-n --dry-run") {
+			in.runFile(file, "make", nil)
+		}
+		return unknown, true
+	case "osascript":
+		for _, arg := range c.args {
+			if _, quoted, ok := strings.Cut(arg.Text, `do shell script "`); ok {
+				code, _, _ := strings.Cut(quoted, `"`)
+				in.childShell(arg.with(code), nil, Value{})
+			}
+		}
+		return unknown, true
+	case "rails", "manage.py", "django-admin":
+		o := in.options(c.args, "-c -e --command")
+		if sub := o.operand(0); sub == "runner" || sub == "r" {
+			in.runScript(script.Ruby, joinWords(o.from(1)), Value{})
+		} else if sub == "shell" {
+			in.runScript(script.Python, join(joinWords(o.values("-c --command")), c.stdin), Value{})
 		}
 		return unknown, true
 	}
@@ -174,7 +230,12 @@ func (in *interp) shell(c invocation) Value {
 	case o.has("-n"):
 		return unknown // a syntax check
 	case o.has("-c --command") && len(o.operands) > 0:
-		return in.childShell(o.operands[0], append([]Value{}, o.from(2)...), c.stdin)
+		return in.subshell(func() Value {
+			if len(o.operands) > 1 {
+				in.set("0", true, o.operands[1])
+			}
+			return in.childShell(o.operands[0], append([]Value{}, o.from(2)...), c.stdin)
+		})
 	case len(o.operands) > 0 && !o.has("-s") && !isStdin(o.operand(0)):
 		return in.runFile(o.operands[0], c.name, o.from(1))
 	case o.has("-i") && c.stdin.Text == effect.Hole:
@@ -260,6 +321,9 @@ func (in *interp) runScript(language script.Language, code, stdin Value) Value {
 			}
 		}
 		got := in.apply(language, action, args, held)
+		if action.Verb == script.Shell || action.Verb == script.Exec {
+			out.Flow = merge(out.Flow, got.Flow) // a child process may share the program's output
+		}
 		if action.Verb == script.Print {
 			out = join(out, got)
 			in.spend(len(out.Text))
@@ -268,7 +332,7 @@ func (in *interp) runScript(language script.Language, code, stdin Value) Value {
 		}
 	}
 	if out.Text == "" {
-		return opaque(invocation{stdin: held})
+		return join(out, opaque(invocation{stdin: held}))
 	}
 	return out
 }

@@ -18,7 +18,7 @@ func (in *interp) databaseClient(c invocation) (Value, bool) {
 		c.args = withoutPassword(c.args)
 	case "clickhouse-client", "clickhouse", "snowsql", "snow", "sqlcmd", "impala-shell":
 		inline, files, valued = "-q -Q --query", "-i -f --queries-file", "-q -Q -i -f -h -u -S -U -P -d --query --queries-file"
-	case "sqlite3", "sqlite", "duckdb", "bq", "sqlplus", "turso":
+	case "sqlite3", "sqlite", "duckdb", "bq", "sqlplus", "turso", "cypher-shell":
 		inline, files, valued = "-c -cmd", "-init", "-c -cmd -init -separator"
 	case "wrangler", "influx":
 		inline, files, valued = "--command -execute", "--file", "--command -execute --file"
@@ -41,9 +41,11 @@ func (in *interp) databaseClient(c invocation) (Value, bool) {
 	}
 	statements := o.values(inline)
 	if inline == "-c -cmd" {
-		statements = append(statements, o.from(1)...)
-		if db := in.resolve(o.operand(0)); db != "" && in.place.Classify(db).Any(secrets) {
+		statements = append(statements, o.operands...)
+		if class := in.place.Classify(in.resolve(o.operand(0))); class.Any(secrets) {
 			in.read(o.operands[0], 0)
+		} else if class.Any(effect.Temp) && !strings.Contains(joinWords(append(statements, c.stdin)).Text, ".s") {
+			return unknown, true // a scratch database, unless .shell or .system reaches beyond it
 		}
 	}
 	for _, statement := range append(statements, in.readAll(o.values(files), Value{}, 0), c.stdin) {

@@ -66,8 +66,11 @@ func (in *interp) keep(f File) {
 func (in *interp) recall(p string) (content Value, exact bool) {
 	var flow *Flow
 	var replaced []string
-	in.bytes += len(in.files) * min(len(p), 16) / 8
+	isGlob := paths.IsGlob(p)
 	for _, f := range slices.Backward(in.files) {
+		if in.bytes += 1 + (len(p)+len(f.Path))/32; isGlob || paths.IsGlob(f.Path) {
+			in.bytes += len(p)
+		}
 		switch same := paths.Same(p, f.Path); {
 		case same && f.Content.Text != "" && flow == nil && !slices.Contains(replaced, f.Path):
 			return f.Content, true

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/sluice/processors/firewall/effect"
+	"example.com/sluice/processors/firewall/query"
 )
 
 // networkTool interprets the programs that send or fetch data.
@@ -80,6 +81,9 @@ func received(from string, tags effect.Tags) Value {
 func (in *interp) request(method string, url, body Value) Value {
 	if file, ok := strings.CutPrefix(url.Text, "file://"); ok {
 		return in.read(url.with(file), 0)
+	}
+	if query.IsStatement(body.Text) {
+		in.sql(body) // several databases take SQL over HTTP
 	}
 	return received(in.send(method, url, body), 0)
 }
@@ -201,6 +205,9 @@ func (in *interp) netcat(c invocation) Value {
 			}
 		}
 	}
+	if port := o.operand(1); port == "6379" || port == "11211" {
+		in.redis(invocation{name: "redis-cli", stdin: data})
+	}
 	out := in.connect(host, data)
 	if program {
 		in.execute(out, 0)
@@ -273,10 +280,16 @@ func (in *interp) remoteCopy(c invocation) {
 
 // cloud follows data into and out of object stores, and commands onto cloud machines.
 func (in *interp) cloud(c invocation) Value {
-	o := in.options(c.args, "--profile --region --endpoint-url --acl --exclude --include --command --scripts --project --zone --body --file")
+	o := in.options(c.args, "--profile --region --endpoint-url --acl --exclude --include --command --scripts --project --zone --body --file --parameters")
 	for _, code := range o.values("--command --scripts") {
 		in.onHost(code, Value{})
 	}
+	if parameters, ok := o.value("--parameters"); ok {
+		if _, commands, ok := strings.Cut(parameters.Text, "commands"); ok {
+			in.onHost(parameters.with(strings.NewReplacer(`","`, "\n", `", "`, "\n").Replace(strings.Trim(commands, `=:["]}' `))), Value{})
+		}
+	}
+	in.afterDashes(c)
 	for i, operand := range o.operands[:min(len(o.operands), 3)] {
 		switch operand.Text {
 		case "cp", "mv", "sync", "rsync", "copy":

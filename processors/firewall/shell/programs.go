@@ -1,9 +1,11 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"example.com/sluice/processors/firewall/effect"
+	"example.com/sluice/processors/firewall/paths"
 )
 
 // invocation is one program with its expanded arguments.
@@ -20,7 +22,7 @@ func (in *interp) call(argv []Value, stdin Value) Value {
 	}
 	defer in.ascend()
 	word, args := argv[0], argv[1:]
-	in.spend(4 * len(args))
+	in.spend(4*len(args) + len(in.files) + len(in.functions))
 	if alias, ok := in.aliases[word.Text]; ok {
 		delete(in.aliases, word.Text)
 		in.call(append(Value{Text: alias}.split(" \t"), args...), stdin)
@@ -34,6 +36,8 @@ func (in *interp) call(argv []Value, stdin Value) Value {
 	}
 	if strings.Contains(word.Text, "/") {
 		in.runFile(word, "", args)
+	} else if at := slices.IndexFunc(in.files, func(f File) bool { return paths.CommandName(f.Path) == word.Text }); at >= 0 && word.Text != "" {
+		in.runFile(Value{Text: in.files[at].Path}, "", args)
 	}
 	if sub, ok := strings.CutPrefix(name, "git-"); ok {
 		name, args = "git", append(literals(sub), args...)
@@ -57,7 +61,7 @@ func (in *interp) call(argv []Value, stdin Value) Value {
 }
 
 func (in *interp) mayBeProse() {
-	if !in.salvaging && (len(in.prose) == 0 || in.prose[len(in.prose)-1] != in.source) && in.spend(len(in.source)) {
+	if !in.salvaging && in.encoded == "" && (len(in.prose) == 0 || in.prose[len(in.prose)-1] != in.source) && in.spend(len(in.source)) {
 		in.prose = append(in.prose, in.source)
 	}
 }
@@ -126,11 +130,25 @@ func (in *interp) program(c invocation) (out Value, familiar bool) {
 		}
 	}
 	switch c.name {
-	case "cargo", "go", "make", "pip", "pytest", "gh", "glab", "jira", "sluice", "logger", "man", "test", "[",
+	case "cargo", "pytest", "gh", "glab", "jira", "sluice", "logger", "man", "test", "[",
 		"mkdir", "touch", "stat", "file", "du", "tree", "tldr", "help", "info", "apropos", "whatis", "whereis", "locate":
 		familiar = true
+	default:
+		in.afterDashes(c)
 	}
 	return opaque(c), familiar
+}
+
+// afterDashes judges the command in "TOOL exec … -- COMMAND", which many tools have in common.
+func (in *interp) afterDashes(c invocation) {
+	at := slices.IndexFunc(c.args, func(arg Value) bool { return arg.Text == "--" })
+	if at > 0 && slices.ContainsFunc(c.args[:at], func(arg Value) bool { return names("exec run ssh shell").has(arg.Text) }) {
+		if command := c.args[at+1:]; len(command) == 1 && command[0].known() {
+			in.childShell(command[0], nil, c.stdin)
+		} else if len(command) > 0 && command[0].known() {
+			in.subshell(func() Value { return in.call(command, c.stdin) })
+		}
+	}
 }
 
 // opaque returns the output of a program that is not understood: unknown, and possibly made from its input.

@@ -116,7 +116,10 @@ type frame struct {
 	// holes says where the unknown parts of script came from.
 	holes *Flow
 	// earlier holds the audit ids of the commands that wrote script.
-	earlier   []string
+	earlier []string
+	// encoded is the script that this one was decoded from. It is reported as the
+	// source, because decoded text has not been through masking.
+	encoded   string
 	salvaging bool
 }
 
@@ -167,6 +170,9 @@ func (a *arena[T]) reset() {
 
 func (in *interp) emit(kind effect.Kind, target string, tags effect.Tags, flow *Flow) {
 	in.effect = effect.Effect{Kind: kind, Target: target, Tags: tags | in.context | effect.Scripted.When(in.earlier != nil), Source: in.source, Earlier: in.earlier}
+	if in.encoded != "" {
+		in.effect.Source = in.encoded
+	}
 	if kind == effect.Run || kind == effect.Opaque {
 		in.effect.Args = in.texts
 	}

@@ -328,7 +328,7 @@ func (in *interp) callFunction(i int, params []Value, stdin Value) Value {
 func (in *interp) runUncalled() {
 	for i := 0; i < len(in.functions); i++ {
 		if !in.functions[i].called {
-			in.callFunction(i, nil, Value{})
+			in.print(in.callFunction(i, nil, Value{}))
 		}
 	}
 }

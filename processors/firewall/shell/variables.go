@@ -50,7 +50,7 @@ func (in *interp) set(name string, exported bool, values ...Value) {
 // assign sets a variable as the command itself asks, which rules may object to.
 func (in *interp) assign(name string, exported bool, v Value) {
 	in.set(name, exported, v)
-	in.emit(effect.Assign, name+"="+v.Text[:min(len(v.Text), 256)], 0, nil)
+	in.emit(effect.Assign, name+"="+v.Text[:min(len(v.Text), 256)], 0, v.Flow)
 }
 
 func isAssignment(word string) bool {
@@ -97,6 +97,8 @@ func (in *interp) inherited(name string) Value {
 		text = in.place.Home + "/.kube/config"
 	case "SLUICE_DATA":
 		text = in.place.Home + "/.sluice"
+	case "A2A_URL":
+		text = "http://localhost"
 	case "IFS":
 		text = " \t\n"
 	case "$", "!", "?", "#", "RANDOM", "SECONDS", "UID", "EUID", "BASHPID", "LINENO":
