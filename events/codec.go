@@ -2,6 +2,8 @@ package events
 
 import (
 	"encoding/binary"
+	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/hamba/avro/v2"
@@ -106,4 +108,15 @@ func Unframe(record []byte) (schemaID int, body []byte, err error) {
 		return 0, nil, Reject(CodeMalformed, "the record is not Avro in Confluent's framing (a zero byte, then a schema id)")
 	}
 	return int(binary.BigEndian.Uint32(record[1:])), record[headerBytes:], nil
+}
+
+// SchemaHeader is the Kafka header in which newer Confluent clients can name the schema, in place of the framing.
+const SchemaHeader = "__value_schema_id"
+
+// SchemaGUID returns the registry's GUID for a schema. It ends in the id, so Frame needs no look-up.
+func SchemaGUID(id int) string { return fmt.Sprintf("00000000-0000-4000-8000-%012x", id) }
+
+// Frame returns a body in Confluent's wire format, given a SchemaHeader that holds an id or a GUID.
+func Frame(header, body []byte) []byte {
+	return slices.Concat([]byte{0}, header[max(len(header)-4, 0):], body)
 }

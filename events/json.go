@@ -20,6 +20,9 @@ import (
 // largest size in which every character is escaped.
 const MaxJSONBytes = 2 << 20
 
+// LenientText lets JSON be written for text that is not valid UTF-8, such as a path from a request.
+var LenientText = jsontext.AllowInvalidUTF8(true)
+
 var byteOrderMark = []byte("\uFEFF")
 
 // LooksLikeJSON tells a JSON object from Avro, whose framing starts with a zero byte.
@@ -106,10 +109,13 @@ type Line struct {
 	Idle bool
 }
 
-// Lines yields the lines of r that are not blank, honouring a byte order mark.
+// Text returns r as UTF-8, honouring a byte order mark.
+func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
+// Lines yields the lines of a Text that are not blank.
 func Lines(r io.Reader) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
-		reader := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)
+		reader := bufio.NewReaderSize(Text(r), 64<<10)
 		var text []byte
 		for number := 1; ; {
 			part, more, err := reader.ReadLine()

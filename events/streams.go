@@ -9,6 +9,9 @@ const (
 	RepliesTopic  = "sluice.replies"
 )
 
+// VerdictPrefix starts the name of every verdict topic.
+const VerdictPrefix = "sluice.verdicts."
+
 // DefaultTenant is the first tenant, whose admins run the installation.
 const DefaultTenant = "default"
 
@@ -54,7 +57,7 @@ var (
 func (s Stream[I, V]) WorkTopic() string { return "sluice.work." + s.Name }
 
 // VerdictTopic holds the stream's hash chains, one a partition.
-func (s Stream[I, V]) VerdictTopic() string { return "sluice.verdicts." + s.Name }
+func (s Stream[I, V]) VerdictTopic() string { return VerdictPrefix + s.Name }
 
 // SnapshotTopic holds the latest folded state of each partition.
 func (s Stream[I, V]) SnapshotTopic() string { return "sluice.snapshots." + s.Name }
@@ -103,6 +106,3 @@ func ParseInTopic(topic string) (tenant, stream string, ok bool) {
 	}
 	return strings.Cut(rest, ".")
 }
-
-// IsOutTopic reports whether topic is some tenant's OutTopic.
-func IsOutTopic(topic string) bool { return strings.HasPrefix(topic, outPrefix) }

@@ -143,6 +143,8 @@ type ActionInput struct {
 	Context string `avro:"context" json:"context"`
 	// The producer's own time.
 	OccurredAt *time.Time `avro:"occurred_at" json:"occurredAt"`
+	// The tenant holds imported history, so occurred_at drives the windows.
+	History bool `avro:"history" json:"history"`
 	// The kinds of secret that were masked.
 	Secrets []string `avro:"secrets" json:"secrets"`
 }
@@ -301,6 +303,8 @@ type PolicyVerdict struct {
 	Link Link `avro:"link" json:"link"`
 	// The change asked for.
 	Input PolicyChange `avro:"input" json:"input"`
+	// The version of the built-in rules, against which packs and waivers are checked.
+	RuleVersion string `avro:"rule_version" json:"ruleVersion"`
 	// Why it was not made.
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
 }

@@ -1,0 +1,104 @@
+// Package client is what Go programs import to use a Sluice server: to ask over HTTP, or to produce
+// events to Kafka and read their results. Treat every error as "no".
+package client
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+)
+
+// FileName is the file in a data folder that holds its server's Connection.
+const FileName = "client.json"
+
+// A Connection says how a tenant reaches a server.
+type Connection struct {
+	URL            string `json:"url"`
+	APIKey         string `json:"apiKey,omitempty"`
+	Tenant         string `json:"tenant"`
+	SchemaRegistry string `json:"schemaRegistry"`
+	// Kafka can write the tenant's in topics and read its out topic.
+	Kafka *Kafka `json:"kafka,omitempty"`
+	// Auditor can read all tenants' verdicts, OCSF records and rejections. Only the default tenant has it.
+	Auditor    *Kafka      `json:"auditor,omitempty"`
+	ClickHouse *ClickHouse `json:"clickhouse,omitempty"`
+}
+
+// Kafka is a login. Mechanism is empty if the brokers ask for none.
+type Kafka struct {
+	Brokers   []string `json:"brokers"`
+	Mechanism string   `json:"mechanism"`
+	Username  string   `json:"username"`
+	Password  string   `json:"password"`
+}
+
+// ClickHouse is a read-only login.
+type ClickHouse struct {
+	HTTP     string `json:"http"`
+	Native   string `json:"native"`
+	Username string `json:"username"`
+	Password string `json:"password"`
+}
+
+// Options returns franz-go's options for the login.
+func (k *Kafka) Options() []kgo.Opt {
+	options := []kgo.Opt{kgo.SeedBrokers(k.Brokers...)}
+	if k.Mechanism != "" {
+		options = append(options, kgo.SASL(scram.Auth{User: k.Username, Pass: k.Password}.AsSha256Mechanism()))
+	}
+	return options
+}
+
+// DataDir returns dir, or the default data folder if it is empty.
+func DataDir(dir string) (string, error) {
+	if dir != "" {
+		return dir, nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".sluice"), err
+}
+
+// Find returns a client of the server that uses a data folder. If dir is empty, it is the
+// server at A2A_URL, or else the one that uses ~/.sluice. A2A_API_KEY replaces the folder's key.
+func Find(dir string) (*Client, error) {
+	url, key := os.Getenv("A2A_URL"), os.Getenv("A2A_API_KEY")
+	if dir == "" && url != "" {
+		if key == "" {
+			return nil, errors.New("A2A_URL is set, but A2A_API_KEY is not")
+		}
+		return New(url, key), nil
+	}
+	dir, err := DataDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	connection, err := ReadConnection(dir)
+	if err != nil {
+		return nil, err
+	}
+	return New(connection.URL, cmp.Or(key, connection.APIKey)), nil
+}
+
+// ReadConnection reads what the server that uses a data folder wrote there.
+func ReadConnection(dir string) (*Connection, error) {
+	path := filepath.Join(dir, FileName)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("no server is using %s: start one with sluice serve, or set A2A_URL and A2A_API_KEY", dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var connection Connection
+	if err := json.Unmarshal(text, &connection); err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return &connection, nil
+}

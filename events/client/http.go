@@ -1,0 +1,122 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"example.com/sluice/events"
+)
+
+// A Client calls the HTTP API. It is safe for concurrent use.
+type Client struct {
+	URL, APIKey string
+	HTTP        *http.Client
+}
+
+// New returns a client of the server at an origin, such as http://127.0.0.1:7480.
+func New(origin, apiKey string) *Client {
+	return &Client{URL: strings.TrimSuffix(strings.TrimRight(origin, "/"), "/v1"), APIKey: apiKey, HTTP: http.DefaultClient}
+}
+
+// An APIError is the server's refusal of a request.
+type APIError struct {
+	Status  int    `json:"-"`
+	Message string `json:"error"`
+	Reason  string `json:"reason,omitempty"`
+	Code    string `json:"code,omitempty"`
+}
+
+func (e *APIError) Error() string {
+	if e.Reason != "" {
+		return e.Message + ": " + e.Reason
+	}
+	return e.Message
+}
+
+// Send makes a request and returns a successful response, whose body the caller closes. A refusal is an *APIError.
+func (c *Client) Send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.URL+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.APIKey)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.HTTP.Do(request)
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+		return response, err
+	}
+	defer response.Body.Close()
+	refusal := &APIError{Status: response.StatusCode, Message: response.Status}
+	_ = json.UnmarshalRead(io.LimitReader(response.Body, 1<<20), refusal) // a proxy's error need not be JSON
+	return nil, refusal
+}
+
+// Call sends in as JSON and reads the answer into out. Either may be nil.
+func (c *Client) Call(ctx context.Context, method, path string, in, out any) (err error) {
+	var body []byte
+	if in != nil {
+		if body, err = json.Marshal(in); err != nil {
+			return err
+		}
+	}
+	response, err := c.Send(ctx, method, path, body)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if out == nil {
+		_, err = io.Copy(io.Discard, response.Body)
+		return err
+	}
+	if err := json.UnmarshalRead(response.Body, out); err != nil {
+		return fmt.Errorf("read the answer to %s: %w", path, err)
+	}
+	return nil
+}
+
+// List returns every page of a list, whose items are under a name.
+func (c *Client) List(ctx context.Context, path, name string) (all []jsontext.Value, err error) {
+	separator := "?"
+	if strings.Contains(path, "?") {
+		separator = "&"
+	}
+	for cursor := ""; ; {
+		var page struct {
+			NextCursor string                      `json:"nextCursor"`
+			Items      map[string][]jsontext.Value `json:",embed"`
+		}
+		if err := c.Call(ctx, http.MethodGet, path+separator+"cursor="+url.QueryEscape(cursor), nil, &page); err != nil {
+			return nil, err
+		}
+		if all, cursor = append(all, page.Items[name]...), page.NextCursor; cursor == "" {
+			return all, nil
+		}
+	}
+}
+
+// Evaluate asks whether an action may go ahead.
+func (c *Client) Evaluate(ctx context.Context, action *events.Action) (*events.Answer, error) {
+	var answer events.Answer
+	if err := c.Call(ctx, http.MethodPost, "/v1/evaluate", action, &answer); err != nil {
+		return nil, err
+	}
+	if answer.AuditID == "" {
+		return nil, errors.New("the answer holds no verdict")
+	}
+	return &answer, nil
+}
+
+// Connection returns the logins of the key's tenant. The key needs the admin permission.
+func (c *Client) Connection(ctx context.Context) (*Connection, error) {
+	var connection Connection
+	return &connection, c.Call(ctx, http.MethodGet, "/v1/connection", nil, &connection)
+}

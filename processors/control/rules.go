@@ -1,0 +1,113 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"example.com/sluice/events"
+	"example.com/sluice/processors/firewall"
+	"example.com/sluice/processors/firewall/rules"
+)
+
+// The kinds that add rules to the firewall and lift them.
+var (
+	Packs      = &Kind{Name: "pack", Limit: 100, Spec: func(r *events.Resource) any { return made(&r.Pack) }}
+	Exceptions = &Kind{Name: "exception", Prefix: "exc_", Limit: 10_000, Spec: waiverSpec}
+	Monitors   = &Kind{Name: "monitor", Prefix: "mon_", Limit: 1000, Spec: waiverSpec}
+)
+
+func waiverSpec(r *events.Resource) any { return made(&r.Waiver) }
+
+func init() {
+	register(Packs, func(k *Kind) {
+		k.check = checkPack
+		k.compile = func(e *Entry) (any, error) { return firewall.LoadPack(e.ID, []byte(e.Pack.Source)) }
+	})
+	for _, kind := range []*Kind{Exceptions, Monitors} {
+		register(kind, func(k *Kind) {
+			k.check = checkWaiver
+			k.label = func(e *Entry) string { return e.Tenant + "/" + e.Waiver.Rule }
+		})
+	}
+}
+
+// Firewall returns the built-in rules with a tenant's packs added.
+func (p Policy) Firewall(tenant string) (*firewall.Firewall, error) {
+	// One change is to one tenant, so its version names the set of packs. Version 0 is the empty set.
+	version := p.LastChange(Packs, tenant)
+	build, ok := p.store.derived.Load(version)
+	if !ok {
+		build, _ = p.store.derived.LoadOrStore(version, sync.OnceValues(func() (*firewall.Firewall, error) {
+			return p.firewallWith(tenant, "")
+		}))
+	}
+	return build.(func() (*firewall.Firewall, error))()
+}
+
+func (p Policy) firewallWith(tenant, replaced string, packs ...*rules.Pack) (*firewall.Firewall, error) {
+	for entry := range p.List(Packs, tenant) {
+		if entry.ID == replaced {
+			continue
+		}
+		pack, err := entry.compiled()
+		if err != nil {
+			return nil, fmt.Errorf("pack %s: %w", entry.ID, err)
+		}
+		packs = append(packs, pack.(*rules.Pack))
+	}
+	return firewall.New(packs...)
+}
+
+func checkPack(policy Policy, change *events.PolicyChange) error {
+	pack, err := firewall.LoadPack(change.ID, []byte(change.Resource.Pack.Source))
+	if err == nil {
+		_, err = policy.firewallWith(change.Stamp.Tenant, change.ID, pack)
+	}
+	return err
+}
+
+func checkWaiver(policy Policy, change *events.PolicyChange) error {
+	waiver := change.Resource.Waiver
+	gates, err := policy.Firewall(change.Stamp.Tenant)
+	switch {
+	case err != nil:
+		return err
+	case !slices.ContainsFunc(gates.Rules(), func(rule rules.Info) bool { return rule.ID == waiver.Rule }):
+		return fmt.Errorf("there is no rule %q; sluice rules list shows them", waiver.Rule)
+	case change.Kind == Exceptions.Name && strings.TrimSpace(waiver.Reason) == "":
+		return errors.New("an exception needs a reason")
+	case waiver.Cwd != "" && !path.IsAbs(waiver.Cwd):
+		return errors.New("cwd must be an absolute path")
+	case expired(waiver.ExpiresAt, change.Stamp.Time):
+		return errors.New("expiresAt is in the past")
+	}
+	return nil
+}
+
+// Waiver returns the id of whatever lifts a rule for an input, or "".
+func (p Policy) Waiver(rule string, in *events.ActionInput) string {
+	tenant := in.Stamp.Tenant
+	for _, kind := range []*Kind{Exceptions, Monitors} {
+		for entry := range p.labelled(kind, tenant+"/"+rule) {
+			if covers(entry.Waiver, in) {
+				return entry.ID
+			}
+		}
+	}
+	if key := p.Get(Keys, tenant, in.Stamp.KeyID); key != nil && key.Key.Monitor {
+		return key.ID
+	}
+	return ""
+}
+
+func covers(waiver *events.Waiver, in *events.ActionInput) bool {
+	folder := strings.TrimSuffix(path.Clean(waiver.Cwd), "/") + "/"
+	return !expired(waiver.ExpiresAt, in.Stamp.Time) &&
+		(waiver.Agent == "" || waiver.Agent == in.Agent) &&
+		(waiver.Command == "" || waiver.Command == in.Command) &&
+		(waiver.Cwd == "" || strings.HasPrefix(path.Clean(in.Cwd)+"/", folder))
+}

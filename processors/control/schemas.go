@@ -1,0 +1,58 @@
+package control
+
+import (
+	"fmt"
+	"strconv"
+
+	"example.com/sluice/events"
+	"example.com/sluice/schemas"
+)
+
+// Schemas are the Avro schemas that producers registered for their in topics.
+var Schemas = &Kind{Name: "schema", Prefix: "sch_", Limit: 1000, Spec: func(r *events.Resource) any { return made(&r.Schema) }}
+
+const maxSchemaBytes = 64 << 10
+
+func init() {
+	register(Schemas, func(k *Kind) {
+		k.check = checkSchema
+		k.label = func(e *Entry) string { return strconv.Itoa(SchemaID(e)) }
+		k.compile = func(e *Entry) (any, error) { return events.ActionCodec.Resolve(e.Schema.Schema) }
+	})
+}
+
+// SchemaID returns the registry's id for an entry of kind Schemas.
+func SchemaID(entry *Entry) int { return schemas.FirstProducerID + int(entry.Version) }
+
+func checkSchema(_ Policy, change *events.PolicyChange) error {
+	text := change.Resource.Schema.Schema
+	if len(text) > maxSchemaBytes {
+		return events.Reject(events.CodeTooLarge, "the schema is %d bytes; the limit is %d", len(text), maxSchemaBytes)
+	}
+	if _, err := events.ActionCodec.Resolve(text); err != nil {
+		return fmt.Errorf("records in this schema can't be read as %s: %w", events.ActionCodec.Name, err)
+	}
+	return nil
+}
+
+// Schema returns the schema that a tenant registered under an id, or nil.
+func (p Policy) Schema(tenant string, id int) *Entry {
+	if entry := first(p.labelled(Schemas, strconv.Itoa(id))); entry != nil && entry.Tenant == tenant {
+		return entry
+	}
+	return nil
+}
+
+// SchemaDecoder returns the decoder of a tenant's records that name a schema id.
+func SchemaDecoder[T any](p Policy, codec *events.Codec[T], tenant string, id int) (*events.Decoder[T], error) {
+	if decoder := codec.Published(id); decoder != nil {
+		return decoder, nil
+	}
+	if entry := p.Schema(tenant, id); entry != nil {
+		compiled, err := entry.compiled()
+		if decoder, ok := compiled.(*events.Decoder[T]); ok && err == nil {
+			return decoder, nil
+		}
+	}
+	return nil, events.Reject(events.CodeUnknownSchema, "schema id %d is not registered for this topic", id)
+}
