@@ -1,0 +1,178 @@
+package stream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/events"
+)
+
+// A Position is how far a Follower has come in one partition.
+type Position struct {
+	Cursor Cursor `json:"cursor"`
+	// Marks are the follower's own, and are saved with the cursor.
+	Marks map[string]int64 `json:"marks,omitempty"`
+}
+
+// A Handler takes one partition's accepted verdicts in order. After an error or a
+// restart, it may get again some that it has had.
+type Handler[V any] func(ctx context.Context, records []Record[V]) error
+
+// A Follower is a job downstream of a stream's verdicts. It shares the partitions with the same job on other nodes.
+type Follower[V any] struct {
+	Job string
+	// Interval is the least time between batches that are not full.
+	Interval time.Duration
+	// Open is called on taking a partition, and after each error. It may set the position back,
+	// and its handler may change the marks.
+	Open func(ctx context.Context, partition int32, position *Position) (Handler[V], error)
+}
+
+const (
+	maxFollowedRecords = 16 << 10
+	maxFollowedBytes   = 8 << 20
+)
+
+// Follow runs a follower until ctx ends.
+func Follow[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], f Follower[V]) error {
+	return l.share(ctx, f.Job, s.VerdictTopic(), func([]int32) {}, func(ctx context.Context, m *member, partition int32) {
+		_ = l.keepRunning(ctx, fmt.Sprintf("%s/%d", f.Job, partition), func() error { return follow(ctx, m, s, f, partition) })
+	})
+}
+
+func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f Follower[V], partition int32) error {
+	commits, err := m.log.commits(ctx, f.Job)
+	if err != nil {
+		return err
+	}
+	position := Position{Marks: map[string]int64{}}
+	if commit, ok := commits.Lookup(s.VerdictTopic(), partition); ok && commit.Metadata != "" {
+		if err := json.Unmarshal([]byte(commit.Metadata), &position); err != nil {
+			return fmt.Errorf("read the saved position: %w", err)
+		}
+	}
+	handle, err := f.Open(ctx, partition, &position)
+	if err != nil {
+		return err
+	}
+	reader, err := NewReader(ctx, m.log, s, partition, position.Cursor)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for due := time.Now(); ; {
+		note, err := json.Marshal(position)
+		if err != nil {
+			return err
+		}
+		m.save(place{s.VerdictTopic(), partition}, progress{reader.Offset(), string(note)})
+		records, fault := gather(ctx, reader, due, f.Interval)
+		due = time.Now().Add(f.Interval)
+		if len(records) > 0 {
+			if err := handle(ctx, records); err != nil {
+				return err
+			}
+			position.Cursor = records[len(records)-1].Cursor()
+		}
+		if fault != nil {
+			return fault
+		}
+	}
+}
+
+// gather waits for records, then adds to them until the batch is full or due. It sleeps rather
+// than polls meanwhile, which spares the broker a fetch for every write.
+func gather[V any](ctx context.Context, reader *Reader[V], due time.Time, interval time.Duration) ([]Record[V], error) {
+	var records []Record[V]
+	size, slept := 0, false
+	for polling := ctx; ; {
+		more, err := reader.Next(polling)
+		records = append(records, more...)
+		for i := range more {
+			size += len(more[i].Value)
+		}
+		switch {
+		case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
+			return records, nil
+		case err != nil || len(records) >= maxFollowedRecords || size >= maxFollowedBytes:
+			return records, err
+		case !slept && !reader.Behind():
+			if err := pause(ctx, time.Until(due)); err != nil {
+				return nil, err
+			}
+			var cancel context.CancelFunc
+			polling, cancel = context.WithTimeout(ctx, interval/16)
+			defer cancel()
+			slept = true
+		case slept && reader.Behind():
+			polling = ctx
+		case slept && polling == ctx:
+			return records, nil
+		}
+	}
+}
+
+// A Message is a record for a topic that outside programs read.
+type Message struct {
+	Topic      string
+	Partition  int32
+	Key, Value []byte
+}
+
+// Publisher returns a follower that writes what render makes of each verdict, at least once.
+func Publisher[V any](l *Log, job string, interval time.Duration, render func(*V) ([]Message, error)) Follower[V] {
+	publish := func(ctx context.Context, records []Record[V]) error {
+		var out []*kgo.Record
+		for i := range records {
+			messages, err := render(records[i].Verdict)
+			if err != nil {
+				return err
+			}
+			for _, m := range messages {
+				out = append(out, &kgo.Record{Topic: m.Topic, Partition: m.Partition, Key: m.Key, Value: m.Value})
+			}
+		}
+		return write(ctx, l.bulk, out...)
+	}
+	return Follower[V]{job, interval, func(context.Context, int32, *Position) (Handler[V], error) { return publish, nil }}
+}
+
+// Await returns once a job has passed everything that some topics held at the time of the call.
+func (l *Log) Await(ctx context.Context, job string, topics ...string) error {
+	starts, err := listed(l.admin.ListStartOffsets(ctx, topics...))
+	if err != nil {
+		return err
+	}
+	ends, err := listed(l.admin.ListCommittedOffsets(ctx, topics...))
+	for wait := time.Duration(0); err == nil; wait = min(2*wait+5*time.Millisecond, commitInterval/10) {
+		var committed offsets
+		if err = pause(ctx, wait); err != nil {
+			break
+		}
+		if committed, err = l.committed(ctx, job); err == nil && reached(ends, committed, starts) {
+			return nil
+		}
+	}
+	return fmt.Errorf("wait for %s: %w", job, err)
+}
+
+// reached reports whether, in each partition, one of the others is at or past the goal.
+func reached(goal offsets, others ...offsets) bool {
+	for topic, partitions := range goal {
+		for partition, offset := range partitions {
+			var furthest int64
+			for _, other := range others {
+				furthest = max(furthest, other[topic][partition])
+			}
+			if furthest < offset {
+				return false
+			}
+		}
+	}
+	return true
+}

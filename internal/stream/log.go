@@ -1,0 +1,205 @@
+// Package stream reads, writes and runs processors on Kafka.
+//
+// It needs no transactions. Each verdict names the hash of the one before it, and every
+// reader accepts a record only if it names the last accepted one: see Reader.
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sourcegraph/conc/panics"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Config says how to reach the log.
+type Config struct {
+	// Client holds the seed brokers, and any TLS and SASL settings.
+	Client []kgo.Opt
+	// Node names this process in consumer groups. A node that comes back under the same name
+	// gets its partitions at once, without waiting for its old session to expire.
+	Node           string
+	SessionTimeout time.Duration
+	Logger         *slog.Logger
+}
+
+// DefaultSessionTimeout is how long a silent node keeps its partitions.
+const DefaultSessionTimeout = 10 * time.Second
+
+// A Log is a connection to the brokers. It is safe for concurrent use.
+type Log struct {
+	config Config
+	logger *slog.Logger
+	admin  *kadm.Client
+	// A caller waits on what urgent writes, so it does not queue behind what bulk does.
+	urgent, bulk *kgo.Client
+
+	mu     sync.Mutex
+	faults map[string]error
+}
+
+// Open prepares a connection. It does not wait for the brokers.
+func Open(config Config) (*Log, error) {
+	config.SessionTimeout = cmp.Or(config.SessionTimeout, DefaultSessionTimeout)
+	l := &Log{config: config, logger: cmp.Or(config.Logger, slog.Default()), faults: map[string]error{}}
+	// The linger never elapses: it only keeps each ProduceSync's records in one batch.
+	producer := []kgo.Opt{
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(100 * time.Millisecond),
+		kgo.RecordDeliveryTimeout(30 * time.Second), kgo.MaxBufferedBytes(64 << 20),
+	}
+	var err error
+	if l.urgent, err = l.client(producer...); err != nil {
+		return nil, err
+	}
+	if l.bulk, err = l.client(producer...); err != nil {
+		l.urgent.Close()
+		return nil, err
+	}
+	l.admin = kadm.NewClient(l.urgent)
+	return l, nil
+}
+
+func (l *Log) client(options ...kgo.Opt) (*kgo.Client, error) {
+	common := []kgo.Opt{kgo.ClientID("sluice"), kgo.DisableClientMetrics(), kgo.MetadataMinAge(100 * time.Millisecond)}
+	return kgo.NewClient(slices.Concat(l.config.Client, common, options)...)
+}
+
+// Close ends the connection, and fails any write in progress.
+func (l *Log) Close() {
+	l.urgent.Close()
+	l.bulk.Close()
+}
+
+// write returns once the records are durable. After an error, any of them may be in the log.
+func write(ctx context.Context, producer *kgo.Client, records ...*kgo.Record) error {
+	done := make(chan error, 1)
+	// Cancelling a record would fail other writers' records behind it, so only the wait is given up.
+	go func() { done <- producer.ProduceSync(context.Background(), records...).FirstErr() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// bounds returns a partition's first offset, and the offset that its next record will get.
+func (l *Log) bounds(ctx context.Context, topic string, partition int32) (start, end int64, err error) {
+	starts, err := listed(l.admin.ListStartOffsets(ctx, topic))
+	if err != nil {
+		return 0, 0, err
+	}
+	ends, err := listed(l.admin.ListEndOffsets(ctx, topic))
+	if err != nil {
+		return 0, 0, err
+	}
+	last, ok := ends[topic][partition]
+	if !ok {
+		return 0, 0, fmt.Errorf("%s has no partition %d", topic, partition)
+	}
+	return starts[topic][partition], last, nil
+}
+
+// offsets are by topic and partition.
+type offsets map[string]map[int32]int64
+
+func (o offsets) set(topic string, partition int32, offset int64) {
+	if o[topic] == nil {
+		o[topic] = map[int32]int64{}
+	}
+	o[topic][partition] = offset
+}
+
+func listed(list kadm.ListedOffsets, err error) (offsets, error) {
+	if err = cmp.Or(err, list.Error()); err != nil {
+		return nil, fmt.Errorf("list offsets: %w", err)
+	}
+	result := offsets{}
+	list.Each(func(o kadm.ListedOffset) { result.set(o.Topic, o.Partition, o.Offset) })
+	return result, nil
+}
+
+// ErrDamaged is wrapped by errors that trying again can't mend: the log is not what was written.
+var ErrDamaged = errors.New("the log is damaged")
+
+var errStarting = errors.New("starting")
+
+// Ready returns nil if this node's processors can give verdicts, or else what is in the way.
+func (l *Log) Ready() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var worst error
+	for name, fault := range l.faults {
+		if worst == nil || errors.Is(fault, ErrDamaged) {
+			worst = fmt.Errorf("%s: %w", name, fault)
+		}
+	}
+	return worst
+}
+
+func (l *Log) setFault(name string, fault error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if fault == nil {
+		delete(l.faults, name)
+	} else {
+		l.faults[name] = fault
+	}
+}
+
+const (
+	firstBackoff = 20 * time.Millisecond
+	maxBackoff   = 2 * time.Second
+)
+
+// keepRunning calls run again after each failure, until it succeeds, ctx ends or the log proves damaged.
+func (l *Log) keepRunning(ctx context.Context, name string, run func() error) error {
+	backoff, lastLogged := firstBackoff, ""
+	for {
+		started := time.Now()
+		var err error
+		if panicked := panics.Try(func() { err = run() }); panicked != nil {
+			err = panicked.AsError()
+		}
+		if err == nil || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if errors.Is(err, ErrDamaged) {
+			l.logger.Error("halted", "job", name, "error", err)
+			return err
+		}
+		if time.Since(started) > 10*maxBackoff {
+			backoff, lastLogged = firstBackoff, ""
+		}
+		if err.Error() != lastLogged {
+			lastLogged = err.Error()
+			l.logger.Warn("will try again", "job", name, "error", err)
+		}
+		if err := pause(ctx, backoff); err != nil {
+			return err
+		}
+		backoff = min(2*backoff, maxBackoff)
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	if d <= 0 {
+		return ctx.Err()
+	}
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Now is the time as events carry it.
+func Now() time.Time { return time.UnixMilli(time.Now().UnixMilli()).UTC() }

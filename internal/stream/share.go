@@ -1,0 +1,67 @@
+package stream
+
+import (
+	"context"
+	"sync"
+
+	"github.com/sourcegraph/conc"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// share spreads a topic's partitions over the nodes, and runs work for each that this node holds
+// until it is taken away. It calls joined with the partitions that each rebalance adds, and returns
+// when ctx ends. The group only assigns: work does its own reading, and must be safe beside a stale owner.
+func (l *Log) share(ctx context.Context, job, topic string, joined func([]int32), work func(context.Context, *member, int32)) error {
+	type worker struct {
+		conc.WaitGroup
+		cancel context.CancelFunc
+	}
+	var mu sync.Mutex
+	workers := map[int32]*worker{}
+	m := l.newMember(job)
+
+	assigned := func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+		mu.Lock()
+		defer mu.Unlock()
+		joined(partitions[topic])
+		for _, partition := range partitions[topic] {
+			owning, cancel := context.WithCancel(ctx)
+			workers[partition] = &worker{cancel: cancel}
+			workers[partition].Go(func() { work(owning, m, partition) })
+		}
+	}
+	stop := func(partitions []int32) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, partition := range partitions {
+			if w := workers[partition]; w != nil {
+				w.cancel()
+				defer w.Wait()
+				delete(workers, partition)
+			}
+		}
+	}
+	handOver := func(ctx context.Context, client *kgo.Client, partitions map[string][]int32) {
+		stop(partitions[topic])
+		m.handOver(ctx, client, partitions)
+	}
+
+	mu.Lock() // until the member has its client
+	err := m.join(kgo.ConsumeTopics(topic), kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd()),
+		kgo.OnPartitionsAssigned(assigned), kgo.OnPartitionsRevoked(handOver), kgo.OnPartitionsLost(handOver))
+	if err == nil {
+		m.client.PauseFetchTopics(topic)
+	}
+	mu.Unlock()
+	if err != nil {
+		return err
+	}
+	m.keepCommitting(ctx)
+	mu.Lock()
+	for _, w := range workers {
+		w.Wait()
+	}
+	mu.Unlock()
+	m.leave()
+	return nil
+}

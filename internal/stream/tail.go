@@ -1,0 +1,52 @@
+package stream
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// maxBatch caps the records that one poll returns, and so how long a job works before it writes.
+const maxBatch = 2048
+
+// A tail reads one partition in order. Each has its own connection, so a slow reader holds up no other.
+type tail struct {
+	client *kgo.Client
+	// next is the offset after the last record returned, and end the partition's end as last seen.
+	next, end int64
+}
+
+func (l *Log) tail(topic string, partition int32, from, end int64, outOfRange kgo.Offset) (*tail, error) {
+	client, err := l.client(
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {partition: kgo.NewOffset().At(from)}}),
+		kgo.ConsumeResetOffset(outOfRange), kgo.DisableFetchSessions(), kgo.FetchMaxPartitionBytes(512<<10),
+	)
+	return &tail{client: client, next: from, end: end}, err
+}
+
+// skipTrimmed lets a tail go on from the start if what it was about to read has been trimmed.
+var skipTrimmed = kgo.NewOffset().AtStart()
+
+// poll waits for at least one record.
+func (t *tail) poll(ctx context.Context) ([]*kgo.Record, error) {
+	for {
+		fetches := t.client.PollRecords(ctx, maxBatch)
+		if err := fetches.Err(); err != nil {
+			return nil, fmt.Errorf("fetch: %w", err)
+		}
+		fetches.EachPartition(func(p kgo.FetchTopicPartition) { t.end = max(t.end, p.HighWatermark) })
+		if records := fetches.Records(); len(records) > 0 {
+			t.next = records[len(records)-1].Offset + 1
+			return records, nil
+		}
+	}
+}
+
+func (t *tail) behind() bool { return t.next < t.end }
+
+func (t *tail) close() { t.client.Close() }
+
+// generation shortens a topic's id, which is new whenever a topic of that name is made again.
+func generation(topicID [16]byte) int64 { return int64(binary.BigEndian.Uint64(topicID[:])) }
