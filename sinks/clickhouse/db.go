@@ -1,0 +1,79 @@
+// Package clickhouse keeps ClickHouse's tables in step with the log, each row exactly once, and runs auditors' queries.
+package clickhouse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+// Database is where the tables are, unless the address names another.
+const Database = "sluice"
+
+// A DB is a pool of connections under one login.
+type DB struct {
+	options *clickhouse.Options
+	conn    clickhouse.Conn
+	// Await, if set, holds the sink back until the server is expected to answer.
+	Await     func(context.Context) error
+	migrating sync.Mutex
+}
+
+// Open takes a URL such as clickhouse://user:password@host:9000/sluice, or http:// for Query. It does not connect.
+func Open(address string) (*DB, error) {
+	options, err := clickhouse.ParseDSN(address)
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		err = quoting.Err // without the URL, which holds a password
+	}
+	if err != nil {
+		return nil, fmt.Errorf("ClickHouse's address: %w", err)
+	}
+	options.Auth.Database = cmp.Or(options.Auth.Database, Database)
+	options.MaxOpenConns, options.MaxIdleConns = 32, 8
+	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)
+	conn, err := clickhouse.Open(options)
+	return &DB{options: options, conn: conn}, err
+}
+
+// Close ends the connections.
+func (db *DB) Close() { _ = db.conn.Close() }
+
+func (db *DB) await(ctx context.Context) error {
+	if db.Await == nil {
+		return nil
+	}
+	return db.Await(ctx)
+}
+
+// A QueryError is ClickHouse's own refusal of a query, as opposed to a failure to reach it.
+type QueryError struct{ Message string }
+
+func (e *QueryError) Error() string { return e.Message }
+
+var formatClause = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\sFORMAT\s+([a-z][a-z0-9]*)\s*;?\s*$`) })
+
+// Query streams a result in one of ClickHouse's output formats. What the query may do is up to the login.
+func (db *DB) Query(ctx context.Context, format, query string) (io.ReadCloser, error) {
+	// The driver wants the format apart from the query.
+	if clause := formatClause().FindStringSubmatch(query); clause != nil {
+		query, format = strings.TrimSuffix(query, clause[0]), clause[1]
+	}
+	if name := formatClause().FindStringSubmatch(" FORMAT " + format); name == nil || name[1] != format || formatClause().MatchString(query) {
+		return nil, &QueryError{"the format must be one name, such as CSV or JSONEachRow"}
+	}
+	plain := clickhouse.WithSettings(clickhouse.Settings{"output_format_pretty_color": 0})
+	result, err := db.conn.QueryFormat(clickhouse.Context(ctx, plain), format, query)
+	if refusal, ok := errors.AsType[*clickhouse.Exception](err); ok {
+		return nil, &QueryError{refusal.Message}
+	}
+	return result, err
+}

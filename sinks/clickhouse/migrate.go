@@ -1,0 +1,89 @@
+package clickhouse
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"strings"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+// Each file is one migration, numbered from 1. Its statements must be safe to run twice, since
+// nodes may race and a crash may come half-way.
+//
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// common expands the parts that every table of verdicts shares.
+var common = strings.NewReplacer(
+	"{log_columns}", `
+    log_stream    LowCardinality(String) COMMENT 'The log_ columns locate the row''s record on sluice.verdicts.<log_stream>',
+    log_partition UInt16,
+    log_seq       UInt64 CODEC(Delta, LZ4),
+    log_offset    UInt64 CODEC(Delta, LZ4),
+    log_check     UInt64 COMMENT 'The first 8 bytes of the record''s hash' CODEC(NONE),
+    log_time      DateTime('UTC') COMMENT 'The partition''s clock, which never runs back',
+    INDEX by_seq log_seq TYPE minmax GRANULARITY 1`,
+	"{engine}", "ENGINE = MergeTree PARTITION BY toYYYYMM(log_time)",
+	// The sink trusts the last row to stand for all before it, so a power cut must not lose earlier parts.
+	"{settings}", "SETTINGS non_replicated_deduplication_window = 10000, fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1",
+)
+
+// migrate brings the database up to date.
+func (db *DB) migrate(ctx context.Context) error {
+	db.migrating.Lock()
+	defer db.migrating.Unlock()
+	if err := db.create(ctx); err != nil {
+		return err
+	}
+	const ledger = "CREATE TABLE IF NOT EXISTS migrations (version UInt32, applied DateTime('UTC') DEFAULT now()) ENGINE = MergeTree ORDER BY version"
+	if err := db.conn.Exec(ctx, ledger); err != nil {
+		return fmt.Errorf("create table migrations: %w", err)
+	}
+	var applied uint32
+	if err := db.conn.QueryRow(ctx, "SELECT max(version) FROM migrations").Scan(&applied); err != nil {
+		return fmt.Errorf("read table migrations: %w", err)
+	}
+	files, err := migrations.ReadDir("migrations")
+	if err != nil {
+		return err
+	}
+	if int(applied) > len(files) {
+		return fmt.Errorf("the database is at version %d and this Sluice knows only %d; run a newer one", applied, len(files))
+	}
+	for _, file := range files[applied:] {
+		text, err := migrations.ReadFile("migrations/" + file.Name())
+		if err != nil {
+			return err
+		}
+		applied++
+		script := common.Replace(string(text)) + fmt.Sprintf("INSERT INTO migrations (version) SELECT %d", applied)
+		for statement := range strings.SplitSeq(script, ";\n") {
+			if err := db.conn.Exec(ctx, statement); err != nil {
+				return fmt.Errorf("migration %s: %w", file.Name(), err)
+			}
+		}
+	}
+	return nil
+}
+
+// create makes the database, over a connection that does not need it to exist.
+func (db *DB) create(ctx context.Context) error {
+	var exists uint8
+	if db.conn.QueryRow(ctx, "SELECT count() > 0 FROM system.databases WHERE name = currentDatabase()").Scan(&exists) == nil && exists == 1 {
+		return nil
+	}
+	options := *db.options
+	options.Auth.Database = "system"
+	conn, err := clickhouse.Open(&options)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	name := clickhouse.WithParameters(clickhouse.Parameters{"name": db.options.Auth.Database})
+	if err := conn.Exec(clickhouse.Context(ctx, name), "CREATE DATABASE IF NOT EXISTS {name:Identifier}"); err != nil {
+		return fmt.Errorf("create the database: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,175 @@
+package clickhouse
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"example.com/sluice/events"
+	"example.com/sluice/internal/stream"
+)
+
+const (
+	// flushInterval keeps inserts few and large, as ClickHouse wants them.
+	flushInterval = time.Second
+	// callTimeout bounds one batch. It is also how long a writer trusts what it last read of a
+	// table, and is far less than the time that ClickHouse remembers an insert's token.
+	callTimeout = time.Minute
+)
+
+// Job names the job that copies a stream to ClickHouse.
+func Job(stream string) string { return "clickhouse." + stream }
+
+// Run copies a stream's verdicts into tables until ctx ends.
+//
+// A table itself says how far it has come: its highest log_seq in each partition. An insert's
+// deduplication token names the log_seq that it follows, so of all the inserts that would follow
+// one row (a retry, or a stale owner's) only one lands, and the writer then reads back which.
+func Run[I, V any](ctx context.Context, db *DB, log *stream.Log, s events.Stream[I, V], tables []Table[V]) error {
+	open := func(ctx context.Context, partition int32, position *stream.Position) (stream.Handler[V], error) {
+		if err := db.await(ctx); err != nil {
+			return nil, err
+		}
+		if err := db.migrate(ctx); err != nil {
+			return nil, err
+		}
+		var writers []*writer[V]
+		for _, table := range tables {
+			w := &writer[V]{Table: table, db: db, stream: s.Name, partition: partition}
+			last, err := w.lastRow(ctx, 0)
+			if err != nil {
+				return nil, err
+			}
+			if last.Seq > 0 {
+				if err := stream.Check(ctx, log, s, partition, last); errors.Is(err, stream.ErrDamaged) {
+					return nil, fmt.Errorf("table %s has rows that the log does not; if they are another log's, use an empty database: %v", table.name, err) //nolint:errorlint // worth retrying: the operator may drop the database
+				} else if err != nil {
+					return nil, err
+				}
+			}
+			w.last, w.checked = last.Seq, time.Now()
+			// A table that is new, or has lost rows, is filled from the start of the log.
+			if mark, known := position.Marks[table.name]; !known || last.Seq < mark {
+				position.Cursor = stream.Cursor{}
+			}
+			position.Marks[table.name] = last.Seq
+			writers = append(writers, w)
+		}
+		return func(ctx context.Context, records []stream.Record[V]) error {
+			ctx, cancel := context.WithTimeout(ctx, callTimeout)
+			defer cancel()
+			for month := range byMonth(s, records) {
+				for _, w := range writers {
+					if err := w.write(ctx, month); err != nil {
+						return fmt.Errorf("table %s: %w", w.name, err)
+					}
+					position.Marks[w.name] = w.last
+				}
+			}
+			return nil
+		}, nil
+	}
+	return stream.Follow(ctx, log, s, stream.Follower[V]{Job: Job(s.Name), Interval: flushInterval, Open: open})
+}
+
+// byMonth splits records so that each insert goes to one of a table's partitions, which makes it atomic.
+func byMonth[I, V any](s events.Stream[I, V], records []stream.Record[V]) func(func([]stream.Record[V]) bool) {
+	month := func(r stream.Record[V]) int {
+		link, _, _ := s.Parts(r.Verdict)
+		year, month, _ := link.Clock.UTC().Date()
+		return year*12 + int(month)
+	}
+	return func(yield func([]stream.Record[V]) bool) {
+		for len(records) > 0 {
+			n := sort.Search(len(records), func(i int) bool { return month(records[i]) > month(records[0]) })
+			if !yield(records[:n]) {
+				return
+			}
+			records = records[n:]
+		}
+	}
+}
+
+// A writer adds one partition's rows to one table.
+type writer[V any] struct {
+	Table[V]
+	db        *DB
+	stream    string
+	partition int32
+	last      int64 // the highest log_seq in the table
+	checked   time.Time
+}
+
+func (w *writer[V]) write(ctx context.Context, records []stream.Record[V]) error {
+	// An insert that lands nothing though no other has means that its token outlived its rows,
+	// in a crash or a DELETE. Every writer then moves on to the same next token.
+	for attempt := 0; ; {
+		after := w.last
+		from := slices.IndexFunc(records, func(r stream.Record[V]) bool { return r.Seq > after })
+		if from < 0 {
+			return nil
+		}
+		columns, last, err := w.block(records[from:])
+		if err != nil || columns == nil {
+			return err
+		}
+		trusted := time.Since(w.checked) < callTimeout
+		if trusted {
+			if err := w.send(ctx, fmt.Sprintf("%s/%d/%d/%d", w.stream, w.partition, after, attempt), columns); err != nil {
+				return fmt.Errorf("insert: %w", err)
+			}
+		}
+		if err := w.refresh(ctx); err != nil || w.last >= last {
+			return err
+		}
+		if w.last > after {
+			attempt = 0
+		} else if trusted {
+			attempt++
+		}
+	}
+}
+
+func (w *writer[V]) send(ctx context.Context, token string, columns []any) error {
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": token, "async_insert": 0}))
+	batch, err := w.db.conn.PrepareBatch(ctx, w.insert)
+	if err != nil {
+		return err
+	}
+	defer batch.Close()
+	for i, values := range columns {
+		if err := batch.Column(i).Append(values); err != nil {
+			return err
+		}
+	}
+	return batch.Send()
+}
+
+func (w *writer[V]) refresh(ctx context.Context) error {
+	row, err := w.lastRow(ctx, w.last)
+	if err != nil {
+		return err
+	}
+	if row.Seq < w.last {
+		return errors.New("rows have been removed")
+	}
+	w.last, w.checked = row.Seq, time.Now()
+	return nil
+}
+
+// lastRow returns the place in the log of the table's last row, looking no further back than a log_seq.
+func (w *writer[V]) lastRow(ctx context.Context, from int64) (stream.Cursor, error) {
+	var seq, offset, check uint64
+	query := "SELECT max(log_seq), argMax(log_offset, log_seq), argMax(log_check, log_seq) FROM " + w.name +
+		" WHERE log_seq >= ? AND log_partition = ? AND log_stream = ?"
+	if err := w.db.conn.QueryRow(ctx, query, from, w.partition, w.stream).Scan(&seq, &offset, &check); err != nil {
+		return stream.Cursor{}, fmt.Errorf("read the last row of %s: %w", w.name, err)
+	}
+	return stream.Cursor{Seq: int64(seq), Offset: int64(offset), Hash: binary.BigEndian.AppendUint64(nil, check)}, nil
+}
