@@ -1,0 +1,116 @@
+// Command sluice is a safety gate and audit trail for AI agents.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"github.com/go-json-experiment/json"
+
+	"example.com/sluice/events"
+	"example.com/sluice/events/client"
+	"example.com/sluice/internal/embedded"
+	"example.com/sluice/internal/terminal"
+)
+
+type commands struct {
+	globals
+
+	Serve   serveCommand   `cmd:"" help:"Run the gate, with its own broker and ClickHouse unless told otherwise."`
+	Eval    evalCommand    `cmd:"" help:"Ask the server about one command. Exits 0 allow, 1 block, 2 review, 3 no verdict."`
+	Check   checkCommand   `cmd:"" help:"Judge JSON Lines of actions without a server."`
+	Produce produceCommand `cmd:"" help:"Write JSON Lines to the tenant's in topic, as Avro."`
+	SQL     sqlCommand     `cmd:"" name:"sql" help:"Run a read-only query on the audit trail."`
+	Replay  replayCommand  `cmd:"" help:"Decide history again."`
+	Rules   rulesCommand   `cmd:"" help:"List, show and test firewall rules."`
+
+	policyCommands
+}
+
+type globals struct {
+	Data string `placeholder:"DIR" env:"SLUICE_DATA" help:"The server's data folder. The default is ~/.sluice, or for client commands the server at A2A_URL."`
+}
+
+func (g *globals) client() (*client.Client, error) { return client.Find(g.Data) }
+
+// exitNoVerdict is the status of every failure, so that a script never takes one for a verdict.
+const exitNoVerdict = 3
+
+// An exitStatus ends the program without a message.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprint("exit status ", int(e)) }
+
+func main() {
+	embedded.RunEngineIfChild()
+	os.Exit(run())
+}
+
+func run() int {
+	var cli commands
+	parser := kong.Must(&cli, kong.Name("sluice"), kong.Description("A safety gate and audit trail for AI agents."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.PostBuild(serveVariables))
+	arguments := os.Args[1:]
+	if len(arguments) == 0 {
+		arguments = []string{"--help"}
+	}
+	command, err := parser.Parse(arguments)
+	if err != nil {
+		err = fmt.Errorf("%w (see sluice --help)", err)
+	} else {
+		command.BindTo(context.Background(), (*context.Context)(nil))
+		err = command.Run(&cli.globals)
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, "sluice:", terminal.Line(err.Error()))
+	return exitNoVerdict
+}
+
+// untilSignal ends a context at the first SIGINT or SIGTERM. A second one ends the process.
+func untilSignal(ctx context.Context) context.Context {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx
+}
+
+// open opens a file, or standard input for "" or "-".
+func open(path string) (io.ReadCloser, error) {
+	if path == "" || path == "-" {
+		return io.NopCloser(os.Stdin), nil
+	}
+	return os.Open(path)
+}
+
+func printJSON(value any) error {
+	text, err := json.Marshal(value, events.LenientText)
+	if err == nil {
+		_, err = fmt.Printf("%s\n", text)
+	}
+	return err
+}
+
+func optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+// readText reads a file as people save it, with or without a byte order mark.
+func readText(path string) (string, error) {
+	file, err := open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(events.Text(file))
+	return string(text), err
+}

@@ -1,0 +1,27 @@
+package server
+
+import (
+	"log/slog"
+	"time"
+)
+
+// Config holds the flags of sluice serve. Its tags are their help, and each has a SLUICE_ variable.
+type Config struct {
+	Listen          string `default:"127.0.0.1:7480" placeholder:"ADDR" help:"Address of the HTTP API. Port 0 picks a free one."`
+	KafkaListen     string `default:"127.0.0.1:7492" placeholder:"ADDR" help:"Address of the embedded broker."`
+	SQLListen       string `default:"127.0.0.1:7423" placeholder:"ADDR" help:"Address of the embedded ClickHouse's HTTP interface."`
+	SQLNativeListen string `default:"127.0.0.1:0" placeholder:"ADDR" help:"Address of the embedded ClickHouse's native protocol."`
+
+	Brokers          []string `placeholder:"ADDR" help:"Use these Kafka brokers instead of the embedded one."`
+	ClickHouse       string   `name:"clickhouse" placeholder:"URL" help:"Write to this ClickHouse server instead of the embedded one: clickhouse://user:password@host:9000/sluice."`
+	ClickHouseReader string   `name:"clickhouse-reader" placeholder:"URL" help:"Its HTTP interface under a read-only login, for sluice sql: http://user:password@host:8123/sluice."`
+	Engine           string   `placeholder:"PATH" help:"Use this copy of ClickHouse's engine (libchdb) instead of fetching one."`
+	MasterKeyFile    string   `placeholder:"PATH" help:"The master key, which all nodes on one log share. The default is master.key in the data folder."`
+	Partitions       int32    `default:"4" help:"Partitions of each stream, when the log is first made. The count never changes."`
+
+	SessionTimeout time.Duration `default:"10s" help:"How long a silent node keeps its partitions."`
+	SnapshotBytes  int           `default:"33554432" hidden:""`
+
+	Data   string       `kong:"-"`
+	Logger *slog.Logger `kong:"-"`
+}

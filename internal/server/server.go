@@ -1,0 +1,195 @@
+// Package server wires one node together, starts its parts in order and stops them in reverse.
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sourcegraph/conc"
+
+	"example.com/sluice/events"
+	"example.com/sluice/events/client"
+	"example.com/sluice/internal/embedded"
+	"example.com/sluice/internal/gateway"
+	"example.com/sluice/internal/stream"
+	"example.com/sluice/sinks/clickhouse"
+)
+
+const (
+	logFolder = "log"
+	// startTimeout bounds the calls that set up topics and logins. Folding takes as long as it takes.
+	startTimeout = time.Minute
+)
+
+type server struct {
+	config Config
+	master masterKey
+	url    string
+
+	brokers        []string
+	log            *stream.Log
+	policies       *stream.Policies
+	replies        *stream.Replies
+	ocsfPartitions int32
+	flows          []flow
+	gateway        *gateway.Gateway
+	started        atomic.Bool
+
+	engine         *embedded.Engine
+	writer, reader *clickhouse.DB
+
+	provisioning sync.Mutex
+	provisioned  map[string]bool
+
+	stops []func()
+	fail  context.CancelCauseFunc
+}
+
+// Run serves until ctx ends, and then stops cleanly. It calls ready once verdicts can be given.
+func Run(ctx context.Context, config Config, ready func(*client.Connection)) error {
+	running, fail := context.WithCancelCause(ctx)
+	s := &server{config: config, fail: fail, provisioned: map[string]bool{}}
+	connection, err := s.start(running)
+	if err == nil {
+		ready(connection)
+		<-running.Done()
+	}
+	fail(err)
+	for _, stop := range slices.Backward(s.stops) {
+		stop()
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return context.Cause(running)
+}
+
+func (s *server) onStop(stop func()) { s.stops = append(s.stops, stop) }
+
+// run starts jobs that are stopped together, before whatever was started ahead of them.
+func (s *server) run(jobs ...func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var group conc.WaitGroup
+	for _, job := range jobs {
+		group.Go(func() {
+			// No job ends on its own. A panic, which Wait passes on, must stop the node too.
+			defer s.fail(errors.New("a job stopped"))
+			if err := job(ctx); err != nil && ctx.Err() == nil {
+				s.fail(err)
+			}
+		})
+	}
+	s.onStop(func() { cancel(); group.Wait() })
+}
+
+func (s *server) start(ctx context.Context) (*client.Connection, error) {
+	if s.config.Partitions < 1 || s.config.Partitions > 1024 {
+		return nil, errors.New("--partitions must be from 1 to 1024")
+	}
+	unlock, err := embedded.LockFolder(s.config.Data)
+	if err != nil {
+		return nil, err
+	}
+	s.onStop(unlock)
+	s.removeConnection()
+	if s.master, err = s.loadMasterKey(); err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", s.config.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	s.onStop(func() { _ = listener.Close() })
+	s.url = "http://" + embedded.Dialable(listener.Addr()).String()
+
+	if err := s.openLog(); err != nil {
+		return nil, err
+	}
+	if err := s.openClickHouse(); err != nil {
+		return nil, err
+	}
+	if err := s.startStreams(ctx); err != nil {
+		return nil, err
+	}
+	s.serve(listener)
+	if err := s.awaitProcessors(ctx); err != nil {
+		return nil, err
+	}
+	apiKey, err := s.bootstrap(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.startFollowers()
+
+	connection := s.Connection(events.DefaultTenant)
+	connection.APIKey = apiKey
+	s.onStop(s.removeConnection)
+	return connection, s.writeConnection(connection)
+}
+
+func (s *server) openLog() error {
+	login := &client.Kafka{Brokers: s.config.Brokers}
+	if s.ownsBroker() {
+		admin := s.master.login("kafka", "sluice")
+		broker, err := embedded.StartBroker(embedded.BrokerConfig{Dir: s.path(logFolder), Listen: s.config.KafkaListen, Admin: admin, Log: s.config.Logger})
+		if err != nil {
+			return err
+		}
+		s.onStop(broker.Close)
+		login = &client.Kafka{Brokers: []string{broker.Addr()}, Mechanism: embedded.Mechanism, Username: admin.Username, Password: admin.Password}
+	}
+	s.brokers = login.Brokers
+	node, err := readOrCreate(s.path("node"), "sluice-"+rand.Text())
+	if err != nil {
+		return err
+	}
+	s.log, err = stream.Open(stream.Config{Client: login.Options(), Node: node, SessionTimeout: s.config.SessionTimeout, Logger: s.config.Logger})
+	if err == nil {
+		s.onStop(s.log.Close)
+	}
+	return err
+}
+
+func (s *server) ownsBroker() bool { return len(s.config.Brokers) == 0 }
+
+// serve answers HTTP. On stopping, it lets the callers in progress get their verdicts first.
+func (s *server) serve(listener net.Listener) {
+	web := &http.Server{
+		Handler: s.gateway.Handler(), MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+	}
+	s.run(func(context.Context) error { return web.Serve(listener) }, func(ctx context.Context) error {
+		<-ctx.Done()
+		draining, cancel := context.WithTimeout(context.Background(), gateway.AnswerTimeout)
+		defer cancel()
+		return errors.Join(web.Shutdown(draining), web.Close())
+	})
+}
+
+func (s *server) awaitProcessors(ctx context.Context) error {
+	tick := time.NewTicker(2 * time.Millisecond)
+	defer tick.Stop()
+	for reported := time.Now(); ; {
+		err := s.log.Ready()
+		if err == nil || errors.Is(err, stream.ErrDamaged) {
+			return err
+		}
+		if time.Since(reported) > 5*time.Second {
+			s.config.Logger.Info("not ready yet", "waiting for", err)
+			reported = time.Now()
+		}
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/sluice/events"
+	"example.com/sluice/internal/gateway"
+	"example.com/sluice/internal/stream"
+	"example.com/sluice/processors/admit"
+	"example.com/sluice/processors/control"
+	"example.com/sluice/processors/ocsf"
+	"example.com/sluice/sinks/clickhouse"
+)
+
+// Producers wait for results, so those go out at once. OCSF records can wait for a larger batch.
+const (
+	resultInterval = 5 * time.Millisecond
+	ocsfInterval   = 500 * time.Millisecond
+)
+
+// A wiring is what a node runs for one stream.
+type wiring[I, V any] struct {
+	processor *stream.Processor[I, V]
+	tables    []clickhouse.Table[V]
+	// The rest are nil for a stream that has no in topics, or no OCSF records.
+	admit  func(control.Policy, events.Stamp, []byte) *I
+	result func(*V) (*stream.Message, error)
+	ocsf   func(*V) []ocsf.Record
+}
+
+// A flow names a started stream's topics and jobs.
+type flow struct {
+	name, work, verdicts string
+	hasInTopics          bool
+	// followers start once the tenants' topics exist.
+	followers []func(context.Context) error
+}
+
+func (s *server) startStreams(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	if s.ocsfPartitions, err = s.log.EnsureShared(ctx, s.config.Partitions); err != nil {
+		return fmt.Errorf("set up the topics on %v: %w", s.brokers, err)
+	}
+	if s.replies, err = stream.OpenReplies(ctx, s.log); err != nil {
+		return err
+	}
+	s.run(s.replies.Run)
+	s.policies = stream.NewPolicies(s.log)
+	admitter := admit.New(s.master.derive("admission"))
+	g := &gateway.Gateway{Logger: s.config.Logger, Policies: s.policies, Admitter: admitter, Node: s}
+	s.gateway = g
+
+	g.Control, err = startStream(ctx, s, wiring[events.PolicyChange, events.PolicyVerdict]{
+		processor: stream.Control, tables: clickhouse.ControlTables(),
+	})
+	if err != nil {
+		return err
+	}
+	s.run(s.policies.Run)
+	g.Actions, err = startStream(ctx, s, wiring[events.ActionInput, events.ActionVerdict]{
+		processor: stream.Actions, tables: clickhouse.ActionTables(), admit: admitter.ActionRecord, result: actionResult, ocsf: ocsf.OfAction,
+	})
+	return err
+}
+
+func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*stream.Door[I, V], error) {
+	p := w.processor
+	partitions, err := stream.EnsureStream(ctx, s.log, p, s.config.Partitions)
+	if err != nil {
+		return nil, err
+	}
+	runner := &stream.Runner[I, V]{Log: s.log, Processor: p, Policies: s.policies, Replies: s.replies, SnapshotBytes: s.config.SnapshotBytes}
+	door := stream.NewDoor(s.log, p, partitions, s.replies)
+	s.run(runner.Start(), door.Run)
+
+	f := flow{name: p.Name, work: p.WorkTopic(), verdicts: p.VerdictTopic(), hasInTopics: w.admit != nil}
+	publish := func(job string, interval time.Duration, render func(*V) ([]stream.Message, error)) {
+		f.followers = append(f.followers, func(ctx context.Context) error {
+			return stream.Follow(ctx, s.log, p.Stream, stream.Publisher(s.log, job+"."+p.Name, interval, render))
+		})
+	}
+	trimmer := &stream.Trimmer{Log: s.log, Stream: p.Name, WorkTopic: p.WorkTopic(), Path: s.path("trim." + p.Name + ".json")}
+	f.followers = append(f.followers, trimmer.Run, func(ctx context.Context) error { return clickhouse.Run(ctx, s.writer, s.log, p.Stream, w.tables) })
+	if w.admit != nil {
+		forwarder := &stream.Forwarder[I, V]{Log: s.log, Processor: p, Partitions: partitions, Policies: s.policies, Admit: w.admit}
+		f.followers = append(f.followers, forwarder.Run)
+		publish("results", resultInterval, w.results)
+	}
+	if w.ocsf != nil {
+		publish("ocsf", ocsfInterval, func(v *V) ([]stream.Message, error) { return w.ocsfMessages(v, s.ocsfPartitions) })
+	}
+	s.flows = append(s.flows, f)
+	return door, nil
+}
+
+func (s *server) startFollowers() {
+	var jobs []func(context.Context) error
+	for _, f := range s.flows {
+		jobs = append(jobs, f.followers...)
+	}
+	s.run(jobs...)
+	s.started.Store(true)
+}
+
+// results renders a verdict for its producer's out topic, and a rejection for sluice.rejected too.
+func (w *wiring[I, V]) results(v *V) (messages []stream.Message, err error) {
+	if rejected := w.processor.Rejected(v); rejected != nil {
+		value, err := events.RejectedCodec.Encode(rejected)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, stream.Message{Topic: events.RejectedTopic, Key: []byte(rejected.Tenant), Value: value})
+		if rejected.Rejection.Code == events.CodeUnknownTenant {
+			return messages, nil // it may have no out topic
+		}
+	}
+	result, err := w.result(v)
+	if result != nil {
+		messages = append(messages, *result)
+	}
+	return messages, err
+}
+
+func actionResult(v *events.ActionVerdict) (*stream.Message, error) {
+	result := v.Result()
+	if result == nil {
+		return nil, nil
+	}
+	value, err := events.ResultCodec.Encode(result)
+	return &stream.Message{Topic: events.OutTopic(v.Input.Stamp.Tenant), Key: []byte(result.EventID), Value: value}, err
+}
+
+func (w *wiring[I, V]) ocsfMessages(v *V, partitions int32) (messages []stream.Message, err error) {
+	link, _, _ := w.processor.Parts(v)
+	for _, record := range w.ocsf(v) {
+		text, err := record.JSON()
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, stream.Message{
+			Topic: events.OCSFTopic, Partition: int32(link.Partition) % partitions, Key: []byte(record.Metadata.UID), Value: text,
+		})
+	}
+	return messages, nil
+}
+
+// Sync implements gateway.Node.
+func (s *server) Sync(ctx context.Context, tenant string, sql bool) error {
+	if sql {
+		if err := s.engineServing(ctx); err != nil {
+			return err
+		}
+	}
+	for _, f := range s.flows {
+		var err error
+		if f.hasInTopics {
+			err = s.log.Await(ctx, stream.ForwardJob(f.name), events.InTopic(tenant, f.name))
+		}
+		if err == nil {
+			err = s.log.Await(ctx, stream.DecideJob(f.name), f.work)
+		}
+		if err == nil && sql {
+			err = s.log.Await(ctx, clickhouse.Job(f.name), f.verdicts)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Ready implements gateway.Node.
+func (s *server) Ready() error {
+	if err := s.log.Ready(); err != nil || s.started.Load() {
+		return err
+	}
+	return errors.New("starting")
+}

@@ -1,0 +1,135 @@
+package server
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+
+	"example.com/sluice/events"
+	"example.com/sluice/events/client"
+	"example.com/sluice/internal/embedded"
+	"example.com/sluice/internal/gateway"
+	"example.com/sluice/internal/stream"
+	"example.com/sluice/processors/control"
+)
+
+const (
+	tenantLoginPrefix = "tenant."
+	auditorLogin      = "auditor"
+)
+
+// bootstrap makes the default tenant and its first key if need be, and returns that key.
+// The key is derived rather than stored. Once it is revoked, the next start derives another.
+func (s *server) bootstrap(ctx context.Context) (apiKey string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for generation := 0; ; {
+		policy, err := s.policies.Current(ctx)
+		if err != nil {
+			return "", err
+		}
+		apiKey = gateway.KeyPrefix + hex.EncodeToString(s.master.derive(fmt.Sprint("root key/", generation)))
+		id := control.Keys.Prefix + hex.EncodeToString(s.master.derive(fmt.Sprint("root key id/", generation))[:10])
+		change := &events.PolicyChange{
+			Stamp: events.Stamp{Tenant: events.DefaultTenant, Time: stream.Now(), PolicyVersion: policy.Version}, Operation: control.Create,
+		}
+		root, _ := policy.Authenticate(apiKey, change.Stamp.Time)
+		switch {
+		case policy.Tenant(events.DefaultTenant) == nil:
+			change.Kind, change.ID = control.Tenants.Name, events.DefaultTenant
+		case root != nil && control.Permits(root.Key, control.Admin):
+			return apiKey, s.Provision(ctx)
+		case policy.Existed(control.Keys, events.DefaultTenant, id):
+			generation++
+			continue
+		case generation == 0 && policy.LastChange(control.Keys, events.DefaultTenant) > 0:
+			return "", errors.New("this log was made under another master key; give that one with --master-key-file")
+		default:
+			change.Kind, change.ID, change.Secret = control.Keys.Name, id, control.HashKey(apiKey)
+			change.Resource.Key = &events.Key{Name: client.FileName, Permissions: []string{control.Admin}}
+		}
+		_, err = s.gateway.Change(ctx, change)
+		// A conflict means that another node got there first.
+		if rejection, _ := errors.AsType[*events.Rejection](err); err != nil && events.Value(rejection).Code != events.CodeConflict {
+			return "", fmt.Errorf("create the first %s: %w", change.Kind, err)
+		}
+	}
+}
+
+// Provision implements gateway.Node.
+func (s *server) Provision(ctx context.Context) error {
+	s.provisioning.Lock()
+	defer s.provisioning.Unlock()
+	policy, err := s.policies.Current(ctx)
+	if err != nil {
+		return err
+	}
+	var added, streams []string
+	for tenant := range policy.List(control.Tenants, events.DefaultTenant) {
+		if !s.provisioned[tenant.ID] {
+			added = append(added, tenant.ID)
+		}
+	}
+	for _, f := range s.flows {
+		if f.hasInTopics {
+			streams = append(streams, f.name)
+		}
+	}
+	if len(added) > 0 {
+		if err := s.log.EnsureTenants(ctx, streams, added...); err != nil {
+			return err
+		}
+	}
+	if s.ownsBroker() {
+		if err := s.provisionLogins(ctx, policy, added); err != nil {
+			return err
+		}
+	}
+	for _, tenant := range added {
+		s.provisioned[tenant] = true
+	}
+	return nil
+}
+
+func (s *server) provisionLogins(ctx context.Context, policy control.Policy, added []string) error {
+	logins, err := s.log.Logins(ctx)
+	if err != nil {
+		return fmt.Errorf("list the Kafka logins: %w", err)
+	}
+	if !logins[auditorLogin] {
+		err = s.log.GrantAuditor(ctx, auditorLogin, s.kafkaLogin(auditorLogin).Password)
+	}
+	for _, tenant := range added {
+		if login := s.kafkaLogin(tenantLoginPrefix + tenant); !logins[login.Username] {
+			err = errors.Join(err, s.log.GrantTenant(ctx, tenant, login.Username, login.Password))
+		}
+	}
+	for username := range logins {
+		if tenant, ok := strings.CutPrefix(username, tenantLoginPrefix); ok && policy.Tenant(tenant) == nil {
+			err = errors.Join(err, s.log.RevokeLogin(ctx, username))
+		}
+	}
+	return err
+}
+
+// kafkaLogin has no credentials on brokers that are not Sluice's own, whose logins their operator makes.
+func (s *server) kafkaLogin(username string) *client.Kafka {
+	if !s.ownsBroker() {
+		return &client.Kafka{Brokers: s.brokers}
+	}
+	return &client.Kafka{Brokers: s.brokers, Mechanism: embedded.Mechanism, Username: username, Password: s.master.login("kafka", username).Password}
+}
+
+// Connection implements gateway.Node.
+func (s *server) Connection(tenant string) *client.Connection {
+	connection := &client.Connection{
+		URL: s.url, Tenant: tenant, SchemaRegistry: s.url + gateway.RegistryPath, Kafka: s.kafkaLogin(tenantLoginPrefix + tenant),
+	}
+	if tenant == events.DefaultTenant {
+		connection.Auditor = s.kafkaLogin(auditorLogin)
+		connection.ClickHouse = s.sqlLogin()
+	}
+	return connection
+}
