@@ -1,0 +1,46 @@
+TOOLS := $(CURDIR)/.tools
+LINT := $(TOOLS)/golangci-lint-2.15.0
+PYTHON := $(TOOLS)/python/bin
+
+.PHONY: build demo test lint tools bench generate clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/sluice ./cmd/sluice
+
+demo: build
+	go run ./internal/demo bin/sluice
+
+# One package at a time: several start brokers and ClickHouse, and the machine may have two cores.
+test: tools lint
+	go test -race -p 1 -timeout 18m ./...
+
+lint: $(LINT) $(PYTHON)/mypy
+	@test -z "$$(gofmt -l cmd events internal processors replay schemas sinks | tee /dev/stderr)"
+	go vet ./...
+	$(LINT) run
+	$(PYTHON)/ruff check --quiet --config docs/examples/pyproject.toml docs internal
+	$(PYTHON)/mypy --config-file docs/examples/pyproject.toml --cache-dir $(TOOLS)/mypy docs/examples
+
+# Tests that need a tool that could not be installed skip and say so. In CI they fail.
+tools: $(PYTHON)/mypy
+	@command -v kcat >/dev/null || { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq && apt-get install -y -qq kcat; } \
+		|| echo "kcat is not installed, so its tests will be skipped"
+	go run ./internal/testenv/fetch
+
+bench: build
+	go run ./internal/bench $(BENCH) bin/sluice
+
+generate:
+	go generate ./...
+
+clean:
+	rm -rf bin dist .tools
+
+$(LINT):
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	mv $(TOOLS)/golangci-lint $@
+
+$(PYTHON)/mypy: docs/examples/requirements.txt
+	python3 -m venv $(TOOLS)/python
+	$(PYTHON)/pip install --quiet --disable-pip-version-check -r $<
+	touch $@

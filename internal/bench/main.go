@@ -1,0 +1,108 @@
+// Command bench measures Sluice through the interfaces that users call, beside what it is compared with.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime"
+	"time"
+
+	"example.com/sluice/internal/embedded"
+	"example.com/sluice/internal/launch"
+)
+
+// A bench is one run's settings and inputs.
+type bench struct {
+	binary   string
+	events   int
+	duration time.Duration
+	corpus   *corpus
+	missed   int
+}
+
+var parts = []struct {
+	name string
+	run  func(*bench, context.Context) error
+}{
+	{"pipeline", (*bench).pipeline},
+	{"http", (*bench).http},
+	{"firewall", (*bench).firewall},
+}
+
+func main() {
+	log.SetFlags(0)
+	b := &bench{}
+	flag.IntVar(&b.events, "events", 500_000, "events to send through Kafka")
+	flag.DurationVar(&b.duration, "duration", 3*time.Second, "length of each timed round")
+	only := flag.String("only", "", "run the parts whose names match this pattern")
+	flag.Parse()
+	if b.binary = flag.Arg(0); b.binary == "" {
+		log.Fatal("usage: bench [flags] PATH-TO-SLUICE")
+	}
+	if err := b.run(*only); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b *bench) run(only string) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	wanted, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
+	if b.corpus, err = readCorpus(); err != nil {
+		return err
+	}
+	if _, err := embedded.FetchEngine(ctx, os.Stderr); err != nil {
+		return err
+	}
+	fmt.Printf("%d cores, %s/%s, commands from %s\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.corpus.path)
+	for _, part := range parts {
+		if wanted.MatchString(part.name) {
+			fmt.Println()
+			if err := part.run(b, ctx); err != nil {
+				return fmt.Errorf("%s: %w", part.name, err)
+			}
+		}
+	}
+	fmt.Printf("\n%d targets missed\n", b.missed)
+	return nil
+}
+
+func report(what, format string, figures ...any) {
+	fmt.Printf("%-58s %s\n", what, fmt.Sprintf(format, figures...))
+}
+
+// atLeast reports a figure that has a target.
+func (b *bench) atLeast(what, format string, figure, target float64) {
+	outcome := "met"
+	if figure < target {
+		outcome = "MISSED"
+		b.missed++
+	}
+	report(what, format+"   (target "+format+": %s)", figure, target, outcome)
+}
+
+// withServer runs measure against a new embedded server with its default settings, once its ClickHouse is up.
+func (b *bench) withServer(ctx context.Context, measure func(*launch.Server) error) error {
+	data, err := os.MkdirTemp("", "sluice-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(data)
+	server, err := launch.Serve(ctx, b.binary, data, os.Stderr, "--log-level", "warn")
+	if err != nil {
+		return err
+	}
+	if err = server.Command(ctx, "sql", "SELECT 1").Run(); err == nil {
+		err = measure(server)
+	}
+	return errors.Join(err, server.Stop())
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/sluice/events"
+	"example.com/sluice/events/client"
+	"example.com/sluice/internal/launch"
+)
+
+// pipeline times the main job, from the first produce until SQL counts every row. The producer shares the cores.
+func (b *bench) pipeline(ctx context.Context) error {
+	return b.withServer(ctx, func(server *launch.Server) error {
+		producer, err := client.NewProducer(server.Connection)
+		if err != nil {
+			return err
+		}
+		defer producer.Close()
+		began := time.Now()
+		for n := 0; n < b.events; {
+			var actions []*events.Action
+			for ; n < b.events && len(actions) < 5000; n++ {
+				actions = append(actions, b.corpus.action(n))
+			}
+			if _, err := producer.Produce(ctx, actions...); err != nil {
+				return err
+			}
+		}
+		for rows := 0; rows != b.events; {
+			count, err := server.Command(ctx, "sql", "SELECT least((SELECT count() FROM evaluations), (SELECT count() FROM ocsf))").Output()
+			if rows, _ = strconv.Atoi(strings.TrimSpace(string(count))); err != nil || rows > b.events {
+				return fmt.Errorf("%d rows for %d events: %v", rows, b.events, err) //nolint:errorlint // it may be nil
+			}
+		}
+		b.atLeast(fmt.Sprintf("Kafka to ClickHouse, %d events", b.events), "%.0f events/s", perSecond(b.events, began), 20_000)
+		if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid)); err == nil {
+			_, peak, _ := bytes.Cut(status, []byte("VmHWM:"))
+			kilobytes, _ := strconv.Atoi(string(bytes.Fields(peak)[0]))
+			report("  the server's peak memory, without ClickHouse", "%d MB", kilobytes/1024)
+		}
+
+		began = time.Now()
+		if err := server.Command(ctx, "replay", "verify").Run(); err != nil {
+			return fmt.Errorf("replay verify: %w", err)
+		}
+		report("sluice replay verify", "%.0f records/s", perSecond(b.events, began))
+		if err := timeCommand(ctx, server, "sluice sql, counting by agent and verdict", "sql", "SELECT agent, verdict, count() FROM evaluations GROUP BY ALL"); err != nil {
+			return err
+		}
+		return timeCommand(ctx, server, "sluice eval, the whole process", "eval", "git status")
+	})
+}
+
+func perSecond(count int, since time.Time) float64 {
+	return float64(count) / time.Since(since).Seconds()
+}
+
+func timeCommand(ctx context.Context, server *launch.Server, what string, arguments ...string) error {
+	var times []time.Duration
+	for range 21 {
+		began := time.Now()
+		if err := server.Command(ctx, arguments...).Run(); err != nil {
+			return fmt.Errorf("%s: %w", what, err)
+		}
+		times = append(times, time.Since(began))
+	}
+	slices.Sort(times)
+	report(what, "median %.1f ms", milliseconds(times[len(times)/2]))
+	return nil
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
