@@ -39,7 +39,8 @@ func clientNamed(word string) client {
 		return client{name: word, login: "u"}
 	case "chpasswd":
 		return client{name: word, readsSecret: true}
-	case "docker", "podman", "buildah", "skopeo", "nerdctl", "helm", "oras", "crane", "az", "oc", "cf", "sudo", "passwd", "ssh", "scp", "sftp", "rsync":
+	case "docker", "podman", "buildah", "skopeo", "nerdctl", "helm", "oras", "crane", "az", "oc", "cf",
+		"sudo", "passwd", "htpasswd", "ssh", "scp", "sftp", "rsync":
 		return client{name: word} // a later word may say more; ssh's -p is not sshpass's
 	}
 	return client{}
@@ -51,6 +52,13 @@ func (s *scanner) program(start, end int) {
 	if word == "login" && s.client.name != "" && !listed(s.client.name, "sudo ssh scp sftp rsync") && s.client.login == "" {
 		s.client.password = "p"
 		return
+	}
+	if s.client.password == "a" && strings.EqualFold(word, "auth") { // Redis's command
+		s.password(s.argument(end))
+	}
+	if word == "set" && wordBefore(s.text, start) == "secret" { // gh secret set NAME -b VALUE
+		s.client, s.clientQuote = client{name: "gh", password: "b"}, s.quote
+		s.stdin(s.piped)
 	}
 	c := clientNamed(word)
 	if c.name == "" {
@@ -77,10 +85,13 @@ func (s *scanner) flag(start, end int) {
 		s.privateKey(end)
 	case len(word) < 2:
 	case word[1] != '-' && s.client.name != "" && s.shortFlag(start, end):
-	case strings.HasSuffix(word, "-stdin") && listed(word, "--password-stdin --token-stdin --stdin") && (word != "--stdin" || listed(s.client.name, "passwd sudo")),
-		word == "--with-token":
+	case word == "--password-stdin", word == "--token-stdin", word == "--with-token",
+		word == "--stdin" && (s.client.name == "passwd" || s.client.name == "sudo"):
 		s.client.readsSecret = true
 		s.stdin(s.piped)
+	case s.client.attached && word == "--password" && at(s.text, end) != '=': // it asks for one
+	case s.client.name == "gh" && word == "--body":
+		s.password(s.argument(end))
 	case s.client.name == "curl" && (word == "--user" || word == "--proxy-user"):
 		s.login(s.argument(end))
 	default:
@@ -92,12 +103,12 @@ func (s *scanner) flag(start, end int) {
 }
 
 func kindOfFlag(flag string) string {
-	kind := kindOfName(flag)
-	if kind == "" && flag == "--oauth2-bearer" {
+	if flag == "--oauth2-bearer" {
 		return kindToken
 	}
 	name := strings.TrimLeft(flag, "-")
-	if first, _, _ := strings.Cut(name, "-"); kind == "" || first != name && listed(first, "no ask prompt show with without use skip reset generate print") {
+	kind := kindOfName(name)
+	if first, _, _ := strings.Cut(name, "-"); kind == "" || len(name) < 3 || first != name && listed(first, "no ask prompt show with without use skip reset generate print") {
 		return ""
 	}
 	return kind
@@ -126,14 +137,26 @@ func (s *scanner) shortFlag(start, end int) bool {
 		if !listed(word, "-print -print0 -printf -prune -path -perm") { // find's, after a folder or a user named mysql
 			s.password(s.value(start + 2))
 		}
+	case oneOf(word[1], c.password) && len(word) == 2 && quoteAt(s.text[end:]) != "" && !oneOf(at(s.text, end+1), ", "):
+		s.password(s.value(end))
 	case oneOf(word[1], c.password) && len(word) == 2:
 		s.password(s.argument(end))
-	case oneOf(word[1], c.password) && (c.name == "sshpass" || !all(word[1:], isLower)):
+	case oneOf(word[1], c.password) && (c.name == "sshpass" || has(word, isDigit) || has(word[2:], isUpper)):
 		s.password(s.value(start + 2))
 	case oneOf(word[1], c.login) && len(word) > 2 && oneOf(at(s.text, end), ":%.@"):
 		s.login(s.value(start + 2))
 	case oneOf(last, c.login):
 		s.login(s.argument(end))
+	case c.name == "htpasswd" && strings.Contains(word, "b"): // the password comes last
+		var v value
+		for range 8 {
+			next := s.value(skip(s.text, end, isBlank))
+			if next.text == "" || oneOf(at(s.text, next.end), "<>") {
+				break
+			}
+			v, end = next, next.end+len(next.quote)
+		}
+		s.password(v)
 	case c.name == "curl" && last == 'b':
 		s.cookies(s.argument(end))
 	case c.name == "sudo" && len(word) <= 4 && strings.Contains(word, "S"):
@@ -201,12 +224,15 @@ func (s *scanner) stdin(i int) {
 			break
 		}
 	}
-	if line, _, more := strings.Cut(v.text, `\n`); more {
-		v = v.upTo(len(line))
-	}
-	if s.client.name == "chpasswd" {
-		s.login(v)
-	} else {
-		s.propose(v, kindPassword)
+	for {
+		line, _, more := strings.Cut(v.text, `\n`)
+		if s.client.name != "chpasswd" { // later lines may be for the program that sudo runs
+			s.propose(v.upTo(len(line)), kindPassword)
+			return
+		}
+		if s.login(v.upTo(len(line))); !more {
+			return
+		}
+		v = v.from(len(line) + len(`\n`))
 	}
 }

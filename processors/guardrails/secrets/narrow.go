@@ -3,6 +3,7 @@ package secrets
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // narrow cuts proposed spans down to what is safe to replace.
@@ -22,28 +23,48 @@ func narrow(text string, proposed []Span, inJSON bool) []Span {
 	shell := parseShell(text)
 	var spans []Span
 	for _, span := range proposed {
-		secret := text[span.Start:span.End]
-		leaf := shell.leafAt(span.Start)
-		quoted := leaf.quoted && span.End <= leaf.end
-		ownWord := quoted && leaf.endsWord && span.End == leaf.end
-		code := codeStart(secret)
-		switch {
-		case quoted && !strings.ContainsAny(secret, operators+" \t\\\"'") && (!shell.mayRun(span) || !strings.Contains(secret, "$")),
-			ownWord && !shell.mayRun(span) && (code < 0 || !inJSON && !strings.Contains(secret, " -")),
-			quoted && !shell.mayRun(span) && code < 0 && !strings.ContainsAny(secret, ";`\\\"'"):
+		code := codeStart(text[span.Start:span.End])
+		if shell.isData(span, code >= 0, inJSON) {
 			spans = append(spans, span)
-		default:
-			if code >= 0 {
-				span.End = span.Start + code
-			}
-			spans = shell.appendParts(spans, span)
+			continue
 		}
+		if code >= 0 {
+			span.End = span.Start + code
+		}
+		spans = shell.appendParts(spans, span)
 	}
 	return keepHeredocs(text, merge(spans))
 }
 
-// codeStart returns where the first word or substitution of text that reads as
-// shell code ends or begins, and -1 for other text.
+// isData reports whether a span can be replaced whole, punctuation and all. The
+// more that it could do if it were run, the more proof is needed that it is not.
+func (sh *shell) isData(span Span, readsAsCode, inJSON bool) bool {
+	secret, leaf := sh.text[span.Start:span.End], sh.leafAt(span.Start)
+	nested := strings.ContainsAny(secret, "\\\"'`")
+	switch {
+	case !leaf.quoted || span.End > leaf.end:
+		return false
+	case !nested && !strings.ContainsAny(secret, operators+" \t$"):
+		return true
+	case sh.mayRun(span):
+		return false
+	case leaf.endsWord && span.End == leaf.end: // a variable with flags in it needs no runner
+		return !readsAsCode || !inJSON && !strings.Contains(secret, " -")
+	case nested:
+		return false
+	case leaf.endsWord && isJSONValue(sh.text, span):
+		return !inJSON || substitutionStart(secret) < 0
+	default: // the string may be a statement, for a database say
+		return !readsAsCode && (leaf.endsWord && leaf.compact || !strings.Contains(secret, ";"))
+	}
+}
+
+func isJSONValue(text string, span Span) bool {
+	before := text[:span.Start]
+	return at(text, span.End) == '"' && (strings.HasSuffix(before, `":"`) || strings.HasSuffix(before, `": "`))
+}
+
+// codeStart returns where text begins to read as shell code, or -1.
 func codeStart(text string) int {
 	i := substitutionStart(text)
 	if has(text, isBlank) && (i >= 0 || strings.ContainsAny(text, operators) || strings.Contains(text, " -") || strings.Contains(text, " /")) {
@@ -70,12 +91,13 @@ func (sh *shell) appendParts(spans []Span, span Span) []Span {
 		switch c, next := text[i], at(text, i+1); {
 		case c == '$' && next == '{':
 			i = skip(text, i, func(c byte) bool { return c != '}' })
-		case c == '$' && (isLetter(next) || next == '_'):
-			i = skip(text, i+1, isName)
-		case c == '\\' && next == 'u':
-			i += len(`\u0000`)
-		case c == '\\' || c == '$' && !isQuote(next):
+		case c == '$' && (isDigit(next) || next == '$'):
 			i += 2
+		case c == '$':
+			// A marker straight after the name would lengthen it.
+			i = skip(text, skip(text, i+1, isName), func(c byte) bool { return isInert(c) && !isName(c) })
+		case c == '\\':
+			i = escapeEnd(text, i+1)
 		case leaf.end == 0 && (c <= ' ' || oneOf(c, operators)):
 			return spans // the shell's word ends here
 		case leaf.end == 0 || !isInert(c) || c == '#' && oneOf(at(text, i-1), operators+" \t\n"):
@@ -83,14 +105,34 @@ func (sh *shell) appendParts(spans []Span, span Span) []Span {
 		default:
 			end := skip(text[:min(leaf.end, len(text))], i, isInert)
 			part := text[i:end]
-			isArgument := i > span.Start && isBlank(text[i-1]) && value{text: part}.isInnocent()
-			if (has(part, isAlnum) || len(part) > 2) && !isArgument {
+			if i > span.Start && isBlank(text[i-1]) && has(part, isAlnum) && (value{text: part}).isInnocent() {
+				return spans // a verb, a flag or a path: this is a command
+			}
+			if has(part, isAlnum) || len(part) > 2 {
 				spans = append(spans, Span{i, end, span.Kind})
 			}
 			i = end
 		}
 	}
 	return spans
+}
+
+// escapeEnd returns the end of the escape whose backslash is before i. One such
+// as \x3b can stand for an operator.
+func escapeEnd(text string, i int) int {
+	digits := 0
+	switch c := at(text, i); {
+	case c == 'x':
+		digits = 2
+	case isDigit(c):
+		digits = 3
+	case c == 'u':
+		digits = 4
+	case c == 'U':
+		digits = 8
+	}
+	_, size := utf8.DecodeRuneInString(text[i:])
+	return skip(text[:min(i+size+digits, len(text))], i+size, isHex)
 }
 
 // keepHeredocs drops the spans that could be part of a here-document's
@@ -124,7 +166,8 @@ func delimiterAt(text string) (word string, length int) {
 		out   []byte
 		quote byte
 	)
-	i := skip(text, 0, func(c byte) bool { return isBlank(c) || c == '-' })
+	start := skip(text, 0, func(c byte) bool { return isBlank(c) || c == '-' })
+	i := start
 	for ; i < len(text) && text[i] != '\n'; i++ {
 		switch c := text[i]; {
 		case c == '\\' && !isQuote(at(text, i+1)):
@@ -141,6 +184,9 @@ func delimiterAt(text string) (word string, length int) {
 		default:
 			out = append(out, c)
 		}
+	}
+	if quote != 0 { // the "<<" was inside a string, and the first quote closed it
+		return text[start:skip(text, start, func(c byte) bool { return !isQuote(c) })], min(i, len(text))
 	}
 	return string(out), min(i, len(text))
 }

@@ -91,7 +91,11 @@ func (s *scanner) word(start, end int) {
 		s.flag(start, end)
 		return
 	}
-	if kind := kindOfName(word); kind != "" {
+	kind := kindOfName(word)
+	if kind == "" && at(s.text, end) == '=' {
+		kind = kindOfVariant(word)
+	}
+	if kind != "" {
 		s.suspicious = true
 		s.named(start, end, kind)
 	}

@@ -22,7 +22,7 @@ type Span struct {
 	Kind       string // lower-case letters and digits, such as "password" or "github"
 }
 
-// Find returns the spans that Mask would replace, in order and without overlap.
+// Find returns the secrets that are safe to replace, in order and without overlap.
 // Its time is linear in the length of the text.
 func Find(text string) []Span {
 	s := scanner{text: text}
@@ -37,10 +37,24 @@ func Find(text string) []Span {
 // of the secret's HMAC-SHA256 under key, and returns the kinds, sorted and each
 // once. If there is none it returns text and nil. Masked text masks to itself.
 func Mask(text string, key []byte) (masked string, kinds []string) {
-	spans := Find(text)
-	if len(spans) == 0 {
-		return text, nil
+	// A secret can contain what looks like a program's name or a quote, and so
+	// change how the text after it is read. Another pass finds what that hid.
+	const maxPasses = 4
+	for range maxPasses {
+		spans := Find(text)
+		if len(spans) == 0 {
+			break
+		}
+		text = replace(text, spans, key)
+		for _, span := range spans {
+			kinds = append(kinds, span.Kind)
+		}
 	}
+	slices.Sort(kinds)
+	return text, slices.Compact(kinds)
+}
+
+func replace(text string, spans []Span, key []byte) string {
 	var out strings.Builder
 	mac, done := hmac.New(sha256.New, key), 0
 	for _, span := range spans {
@@ -48,11 +62,10 @@ func Mask(text string, key []byte) (masked string, kinds []string) {
 		_, _ = io.WriteString(mac, text[span.Start:span.End]) // a hash takes every write
 		out.WriteString(text[done:span.Start])
 		out.WriteString(markerPrefix + span.Kind + "_" + hex.EncodeToString(mac.Sum(nil)[:4]) + "__")
-		kinds, done = append(kinds, span.Kind), span.End
+		done = span.End
 	}
 	out.WriteString(text[done:])
-	slices.Sort(kinds)
-	return out.String(), slices.Compact(kinds)
+	return out.String()
 }
 
 // merge joins spans that overlap or touch. Of two that are the same, the later

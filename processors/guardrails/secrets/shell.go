@@ -29,6 +29,7 @@ type leaf struct {
 	start, end int
 	quoted     bool
 	endsWord   bool // it is a word's only quoted part, and its last
+	compact    bool // it has no blanks or quotes, as a URL has none and a statement would
 }
 
 func parseShell(text string) *shell {
@@ -46,13 +47,22 @@ func (sh *shell) visit(node syntax.Node) bool {
 	switch n := node.(type) {
 	case *syntax.Comment:
 		sh.leaves = append(sh.leaves, leaf{start: offset(n.Hash) + 1, end: offset(n.End())})
+	case *syntax.Assign: // a line of base64 with padding parses as one
+		if n.Name != nil {
+			sh.leaves = append(sh.leaves, leaf{start: offset(n.Name.Pos()), end: offset(n.Name.End())})
+		}
 	case *syntax.Word:
 		sh.addWord(n)
 	case *syntax.CallExpr:
+		previous := ""
 		for i, arg := range n.Args {
-			if name, known := literal(arg); isRunner(name) && (i == 0 || name != ".") || i == 0 && (!known || strings.Contains(name, "/") && !strings.Contains(name, "bin/")) {
+			word, known := literal(arg)
+			unknownProgram := i == 0 && (!known || strings.Contains(word, "/") && !strings.Contains(word, "bin/"))
+			if unknownProgram || isRunner(word) && (i == 0 || word != ".") || strings.HasPrefix(word, "alias.") ||
+				path.Base(previous) == "env" && at(word, 0) == '-' { // env -S splits a string
 				sh.runnerAt(offset(arg.Pos()))
 			}
+			previous = word
 		}
 	case *syntax.FuncDecl:
 		sh.runnerAt(offset(n.Pos()))
@@ -81,15 +91,21 @@ func (sh *shell) addWord(word *syntax.Word) {
 			if p.Dollar { // its escapes are the shell's to read
 				sh.leaves = append(sh.leaves, leaf{start: start + 2, end: end - 1})
 			} else {
-				sh.leaves = append(sh.leaves, leaf{start + 1, end - 1, true, simple})
+				sh.addQuoted(start+1, end-1, simple)
 			}
 		case *syntax.DblQuoted:
 			for _, inner := range p.Parts {
 				if lit, ok := inner.(*syntax.Lit); ok {
-					sh.leaves = append(sh.leaves, leaf{offset(lit.Pos()), offset(lit.End()), true, simple && len(p.Parts) == 1})
+					sh.addQuoted(offset(lit.Pos()), offset(lit.End()), simple && len(p.Parts) == 1)
 				}
 			}
 		}
+	}
+}
+
+func (sh *shell) addQuoted(start, end int, endsWord bool) {
+	if start < end && end <= len(sh.text) {
+		sh.leaves = append(sh.leaves, leaf{start, end, true, endsWord, !strings.ContainsAny(sh.text[start:end], " \t\n\"'\\")})
 	}
 }
 
@@ -126,6 +142,9 @@ func isRunner(word string) bool {
 
 // literal returns a word without its quotes, if it has no expansions.
 func literal(word *syntax.Word) (text string, known bool) {
+	if plain := word.Lit(); plain != "" && !strings.ContainsAny(plain, `\{*?`) {
+		return plain, true
+	}
 	var out strings.Builder
 	var add func(parts []syntax.WordPart) bool
 	add = func(parts []syntax.WordPart) bool {

@@ -46,14 +46,25 @@ func hasPrefixFold(text, prefix string) bool {
 	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
 }
 
-// listed reports whether word is in a list of words that spaces separate.
+// listed reports whether word, in any case, is in a lower-case list of words
+// that spaces separate.
 func listed(word, list string) bool {
-	for entry := range strings.SplitSeq(list, " ") {
-		if len(entry) == len(word) && strings.EqualFold(entry, word) {
-			return true
+	if word == "" || len(word) > len(list) {
+		return false
+	}
+	first := word[0]
+	if isUpper(first) {
+		first |= 0x20
+	}
+	for i := 0; ; i++ {
+		n := strings.IndexByte(list[i:], first)
+		if n < 0 {
+			return false
+		}
+		if i += n; at(list, i-1) <= ' ' && at(list, i+len(word)) <= ' ' && hasPrefixFold(list[i:], word) {
+			return !has(word, isBlank)
 		}
 	}
-	return false
 }
 
 // looksRandom tells generated text from words: it has a digit, and it keeps

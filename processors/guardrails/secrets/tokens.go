@@ -37,7 +37,7 @@ var formats = [...]format{
 // the end of what it finds. A token may follow a dash or an underscore.
 func (s *scanner) token(start, end int) int {
 	word := s.text[start:end]
-	if len(word) < shortestToken && word != "SG" && word != "ya29" && word != "hvs" && word != "hvb" && word != "dp" && !strings.HasPrefix(word, "eyJ") {
+	if len(word) < shortestToken && !startsDottedToken(word) {
 		return 0
 	}
 	if at(s.text, start-1) == '$' || strings.Contains(word, markerPrefix) {
@@ -56,6 +56,16 @@ func (s *scanner) token(start, end int) int {
 	return 0
 }
 
+// startsDottedToken reports whether a short word before a dot is worth a look.
+func startsDottedToken(word string) bool {
+	for _, prefix := range [...]string{"SG", "ya29", "hvs", "hvb", "dp"} {
+		if strings.HasSuffix(word, prefix) {
+			return true
+		}
+	}
+	return strings.HasPrefix(word, "eyJ")
+}
+
 // match returns the end of the token whose prefix is at start, or 0.
 func (f *format) match(text string, start int) int {
 	class := isWord
@@ -69,14 +79,18 @@ func (f *format) match(text string, start int) int {
 	}
 	from := start + len(f.prefix)
 	// Only the start is judged, so that a run of prefixes takes linear time.
-	head := text[:min(from+longValue, len(text))]
+	judged := f.body + 32
+	if f.kind == "jwt" {
+		judged = longValue
+	}
+	head := text[:min(from+judged, len(text))]
 	body := head[from:skip(head, from, class)]
 	if len(body) < f.body || strings.Contains(body, markerPrefix) {
 		return 0
 	}
 	switch {
 	case f.kind == "jwt":
-		if strings.Count(strings.TrimRight(body, "."), ".") < 2 && len(body) < longValue {
+		if strings.Count(strings.TrimRight(body, "."), ".") < 2 && len(body) < judged {
 			return 0
 		}
 	case f.kind == "aws" && f.body == 16:
@@ -116,7 +130,7 @@ func (s *scanner) privateKey(i int) {
 	for lines := 0; ; {
 		i = skipLineBreak(s.text, i)
 		end := skip(s.text, i, isBase64)
-		if name := s.text[i:skip(s.text, i, isWord)]; lines == 0 && listed(name, "Proc-Type DEK-Info Version Comment") {
+		if name := s.text[i:skip(s.text, i, isWord)]; lines == 0 && listed(name, "proc-type dek-info version comment") {
 			i = skip(s.text, i+len(name)+len(": "), func(c byte) bool { return c > ' ' && c != '\\' })
 			if i = min(i, len(s.text)); name == "Version" || name == "Comment" {
 				i = skip(s.text, i, func(c byte) bool { return c >= ' ' && c != '\\' && c != '-' })

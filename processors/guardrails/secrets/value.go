@@ -132,7 +132,7 @@ func (s *scanner) propose(v value, kind string) {
 func (v value) isInnocent() bool {
 	text := v.text
 	first, _, _ := strings.Cut(text, " ")
-	return listed(first, harmless) || isFlag(first) || isPath(text) || v.isReference() || isPlaceholder(text)
+	return listed(first, harmless) || isFlag(first) || isPath(text) || v.isReference() || isPlaceholder(text) || isMethodCall(text)
 }
 
 func isFlag(word string) bool {
@@ -158,6 +158,12 @@ func (v value) isReference() bool {
 	}
 	name := text[1:skip(text, 1, isName)]
 	return v.quote != `'` || oneOf(at(text, 1), "{(") || len(name) == len(text)-1 && !(has(name, isDigit) && has(name, isLower))
+}
+
+// isMethodCall recognises db.users.drop(), which another program may run.
+func isMethodCall(text string) bool {
+	n := skip(text, 0, func(c byte) bool { return isLetter(c) || c == '_' || c == '.' })
+	return at(text, n) == '(' && strings.Contains(text[:n], ".") && strings.Contains(text[n:], ")")
 }
 
 // isPlaceholder recognises <password>, {{ token }}, %s, **** and the like.
