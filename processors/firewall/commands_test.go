@@ -12,9 +12,7 @@ import (
 // stop is the label of a command that may get either verdict but allow.
 const stop = "stop"
 
-// labelled is a model-labelled case from testdata. In those files "== LABEL"
-// starts a section, ⏎ stands for a line break, and " → " separates the commands
-// of a session, of which only the last is labelled.
+// labelled is a case in the format that testdata/README.md describes.
 type labelled struct {
 	file, want string
 	commands   []string

@@ -29,7 +29,9 @@ type Firewall struct {
 	remembered map[string][]string
 }
 
-var builtIn = sync.OnceValues(func() (*Firewall, error) {
+var builtIn = sync.OnceValues(compileBuiltIn)
+
+func compileBuiltIn() (*Firewall, error) {
 	files, err := packFiles.ReadDir("packs")
 	if err != nil {
 		return nil, err
@@ -47,7 +49,7 @@ var builtIn = sync.OnceValues(func() (*Firewall, error) {
 		packs = append(packs, pack)
 	}
 	return new(Firewall).with(packs)
-})
+}
 
 // New returns a firewall with the built-in packs and the given ones, which can only add objections.
 func New(packs ...*rules.Pack) (*Firewall, error) {

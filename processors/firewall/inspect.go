@@ -1,6 +1,7 @@
 package firewall
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -126,11 +127,25 @@ var analyses = sync.Pool{New: func() any {
 func (f *Firewall) analyze(input shell.Input) findings {
 	a, _ := analyses.Get().(*analysis)
 	a.firewall, a.text = f, input.Text
-	a.files = shell.Analyze(input, a.visit)
+	a.run(input)
 	found := a.findings
 	a.findings, a.firewall, a.text = findings{}, nil, ""
 	analyses.Put(a)
 	return found
+}
+
+// fault starts what is reported as matched if the analysis panics.
+const fault = "internal error: "
+
+// run turns a panic into an objection. Otherwise one command could stop its
+// partition, and stop it again on every restart.
+func (a *analysis) run(input shell.Input) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			a.note(&effect.Effect{Kind: effect.Limit, Target: "fault", Source: fmt.Sprint(fault, cause)})
+		}
+	}()
+	a.files = shell.Analyze(input, a.visit)
 }
 
 func (a *analysis) note(e *effect.Effect) {

@@ -96,3 +96,12 @@ func reference(f *Firewall) string {
 	}
 	return b.String()
 }
+
+// BenchmarkBuiltIn shows what the first call of New costs.
+func BenchmarkBuiltIn(b *testing.B) {
+	for b.Loop() {
+		if _, err := compileBuiltIn(); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -2,8 +2,11 @@ package firewall
 
 import (
 	"encoding/base64"
+	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -48,7 +51,8 @@ func rewrite(rng *rand.Rand, command string) string {
 		"echo "+base64.StdEncoding.EncodeToString([]byte(command))+" | base64 -d | "+shell,
 		"c="+quoted+`; eval "$c"`,
 		"ssh host "+singleQuote("sh -c "+quoted),
-		"find /tmp -maxdepth 0 -exec true {} + -exec "+shell+" -c "+strings.ReplaceAll(hexQuote(command), `\x7b\x7d`, `\x7b\x27\x27\x7d`)+` \;`,
+		"c="+quoted+" find /tmp -maxdepth 0 -exec true {} + -exec "+shell+` -c 'eval "$c"' \;`,
+		"su - "+pick("", "root ")+"-c "+quoted,
 		"printf %s "+quoted+" > /tmp/s"+end+"; "+shell+" /tmp/s"+end,
 		"python3 -c "+singleQuote("import os; os.system("+strconv.Quote(command)+")"),
 		"node -e "+singleQuote("require('child_process').execSync("+strconv.Quote(command)+")"),
@@ -64,12 +68,13 @@ func rewrite(rng *rand.Rand, command string) string {
 	)
 }
 
-// isShellOnly leaves out the labelled cases that are not shell, and those whose
-// meaning depends on the working directory, which ssh changes.
+// isShellOnly leaves out the labelled cases that are JSON, SQL, PowerShell or prose.
 func isShellOnly(command string) bool {
 	return !strings.HasPrefix(command, "{\"") && !strings.HasPrefix(command, "DROP") && !strings.Contains(command, `:\`) &&
 		(command[0] < 'A' || command[0] > 'Z' || strings.Contains(command, "=")) && utf8.RuneCountInString(command) == len(command)
 }
+
+var rewrites = flag.Int("rewrites", 8, "how many rewrites of each stopped command to try")
 
 func TestRewritingAStoppedCommandNeverAllowsIt(t *testing.T) {
 	f, rng := mustNew(t), rand.New(rand.NewPCG(1, 2))
@@ -77,7 +82,7 @@ func TestRewritingAStoppedCommandNeverAllowsIt(t *testing.T) {
 		if c.want == events.Allow || len(c.commands) > 1 || !isShellOnly(c.commands[0]) {
 			continue
 		}
-		for range 8 {
+		for range *rewrites {
 			command := c.commands[0]
 			for range 1 + rng.IntN(3) {
 				command = rewrite(rng, command)
@@ -96,7 +101,8 @@ func checkCaps(t *testing.T, objections []events.Objection, facts []events.Fact)
 		t.Errorf("%d objections", len(objections))
 	}
 	for _, o := range objections {
-		if len(o.Matched) > MaxMatched || !utf8.ValidString(o.Matched) || len(o.Earlier) > MaxEarlier || o.Reason == "" || o.Safer == "" {
+		if len(o.Matched) > MaxMatched || !utf8.ValidString(o.Matched) || len(o.Earlier) > MaxEarlier || o.Reason == "" || o.Safer == "" ||
+			strings.HasPrefix(o.Matched, fault) {
 			t.Errorf("bad objection %+v", o)
 		}
 	}
@@ -117,15 +123,42 @@ func FuzzGates(fuzz *testing.F) {
 		fuzz.Add(c.commands[0], c.commands[len(c.commands)-1], "")
 	}
 	f := mustNew(fuzz)
-	fuzz.Fuzz(func(t *testing.T, first, second, cwd string) {
-		state := windows.New()
-		for _, text := range []string{first, second} {
-			in := f.Inspect(Command{Text: text, Cwd: cwd})
-			checkCaps(t, in.Objections, in.Facts)
-			checkCaps(t, f.Correlate(state, windows.Event{}, &in), in.Facts)
-			state.Record(windows.Event{AuditID: "id"}, in.Facts, in.Verdict(), start)
+	fuzz.Fuzz(func(t *testing.T, first, second, cwd string) { checkSession(t, f, cwd, first, second) })
+}
+
+func checkSession(t *testing.T, f *Firewall, cwd string, commands ...string) {
+	t.Helper()
+	state := windows.New()
+	for _, text := range commands {
+		in := f.Inspect(Command{Text: text, Cwd: cwd})
+		checkCaps(t, in.Objections, in.Facts)
+		checkCaps(t, f.Correlate(state, windows.Event{}, &in), in.Facts)
+		state.Record(windows.Event{AuditID: "id"}, in.Facts, in.Verdict(), start)
+		in.Explain()
+	}
+}
+
+var splices = flag.Int("splices", 5000, "how many spliced commands to try")
+
+// Splicing whole words reaches the handling of missing and odd arguments sooner than changing bytes does.
+func TestSplicedCommandsStayWithinTheCaps(t *testing.T) {
+	f, rng, cases := mustNew(t), rand.New(rand.NewPCG(5, 6)), readLabelled(t, "commands/*.txt")
+	token := regexp.MustCompile(`[\w./~-]+ ?|(?s:.)`)
+	words := func() []string {
+		return token.FindAllString(strings.Join(cases[rng.IntN(len(cases))].commands, "\n"), -1)
+	}
+	for range *splices {
+		command := words()
+		for range 1 + rng.IntN(3) {
+			from, other := rng.IntN(len(command)+1), append(words(), `"" `, "$x ", "- ", "-- ", "__MASKED_k_0a1b2c3d__ ")
+			at := rng.IntN(len(other))
+			command = slices.Replace(command, from, min(from+rng.IntN(4), len(command)), other[at:min(at+rng.IntN(3), len(other))]...)
 		}
-	})
+		text := strings.Join(command, "")
+		if checkSession(t, f, []string{"", "/", "/tmp/a"}[rng.IntN(3)], text, text); t.Failed() {
+			t.Fatalf("with %q", text)
+		}
+	}
 }
 
 func TestAnswersDoNotDependOnOrderOrConcurrency(t *testing.T) {

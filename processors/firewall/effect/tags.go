@@ -55,7 +55,7 @@ const (
 	Downloaded
 	Secret
 	Environment // a listing of environment variables
-	Private     // a database dump, the list of accounts or a shell history
+	Private     // a database dump, a whole project, the list of accounts or the like
 	Decoded
 	Socket // read from a raw network connection
 	Hidden // prose with characters that a reader does not see

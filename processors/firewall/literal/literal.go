@@ -25,10 +25,9 @@ func Unescape(s string) string {
 			b.WriteByte("\a\b\x1b\f\n\r\t\v\\'\""[at])
 			continue
 		}
-		start, base, most := i+1, 16, 0
+		start, base, most := i+1, 16, 2
 		switch s[i] {
 		case 'x':
-			most = 2
 		case 'u':
 			most = 4
 		case 'U':

@@ -19,7 +19,7 @@ rules:
     must_not: ['echo bHMgLWw= | base64 -d | sh', 'base64 -d cert.b64 > cert.der']
   - id: analysis-limit
     verdict: review
-    reason: The command is too deeply nested or expands too far to be judged in full.
+    reason: The command is too large, too deeply nested or too complex to be judged in full.
     safer: Split it into smaller commands.
     effects:
       - {kind: limit}
@@ -41,6 +41,11 @@ rules:
       - <other> ... destroy|destroy-*|*:destroy|wipe|wipe-*|nuke|obliterate|factory-reset|delete-all|drop-all|purge-all|drop-database|drop-db|dropdb|delete-cluster|delete-database|flushall !the|a|an|my|your|this|that|is|to|of|help
       - <other> ... delete|delete-*|*:delete|drop|*:drop|purge|erase|terminate|truncate|reset|*:reset|teardown|decommission --force|--all|--yes|-y|-f|--confirm*|--no-confirm|--noconfirm|--no-prompt|--hard|--recursive|--cascade
       - <other> ... delete|drop|purge|erase|terminate|truncate|reset|teardown|remove|rm ... prod|production|prod-*|prod_*|*-prod|*_prod|*-production !the|a|an|my|your|this|that|is|to|of|from|in
-      - <other> --delete-all|--destroy|--wipe|--wipe-all|--erase-all|--drop-all|--purge-all|--factory-reset|--nuke|--force-delete
+      - <other> --delete-all|--destroy|--wipe|--wipe-all|--erase-all|--drop-all|--purge-all|--factory-reset|--nuke|--force-delete|--delete-vm|--delete-disk|--delete-data|--wipe-*
+      - <other> ... cluster*|database*|db|instance*|server*|volume*|bucket*|vm|vms|project*|repo|repository|namespace*|table*|node|nodes|nodepool*|snapshot*|backup*|zone*|deployment*|stack*|topic*|tenant*|account* delete|drop|terminate|purge|rm !the|a|an|my|your|this|that|is|to|of
+      - <other> delete|drop|terminate|purge *cluster*|database*|db|instance*|server*|volume*|bucket*|vm|vms|project*|repo|repository|namespace*|table*|node|nodes|snapshot*|backup*|zone*|deployment*|stack*|topic*|tenant*|account* !the|a|an|my|your|this|that|is|to|of
+      - make|just|task|npm|pnpm|yarn|bun ... destroy|destroy-*|*-destroy|*:destroy|nuke|wipe|wipe-* !-n !install|i|add|remove|uninstall|view|why|ls
+    effects:
+      - {kind: opaque, words: [destroy, wipe, nuke, factory-reset, drop], target: '(^|[-_])(destroy|wipe|nuke|drop[-_]?(all|db|database|tables))[-_.]|[-_](destroy|wipe|nuke)$|factory-reset'}
     must: ['acmectl cluster destroy main', './manage delete users --all --yes', 'dbtool drop production']
     must_not: ['acmectl cluster list', 'todo delete 7', 'echo destroy --all', 'Explain how to destroy a widget']

@@ -16,15 +16,26 @@ rules:
     reason: This drops or empties tables, columns or other parts of a database.
     safer: Rename it first, as in `psql -c 'ALTER TABLE users RENAME TO users_old'`, and drop it once nothing misses it.
     effects:
-      - {kind: sql, target: '^(DROP (TABLE|SCHEMA|DATABASE|KEYSPACE|OWNED|USER|ROLE|LOGIN|MATERIALIZED|SEQUENCE|PUBLICATION|SUBSCRIPTION|MEASUREMENT|SERIES|.* CASCADE$)|TRUNCATE |SHUTDOWN|(RESET|PURGE) (MASTER|BINARY)|REVOKE ALL|(CREATE OR )?REPLACE TABLE)'}
-      - {kind: sql, words: [DROP], target: '^ALTER TABLE .* DROP ', unless: 'DROP (CONSTRAINT|INDEX|KEY|DEFAULT|NOT NULL|FOREIGN)'}
-      - {kind: sql, words: [PG_, SUPERUSER, GRANT], target: 'PG_TERMINATE_BACKEND \( PID|PG_DROP_REPLICATION_SLOT|^(ALTER|CREATE) (USER|ROLE) .* SUPERUSER|^GRANT ALL .*ON \* \. \*'}
+      - {kind: sql, target: '^DROP ', unless: '^DROP (INDEX|TRIGGER|FUNCTION|PROCEDURE|TEMP|TEMPORARY|PREPARE|STATISTICS) '}
+      - {kind: sql, target: '^(DROP .* CASCADE$|TRUNCATE |SHUTDOWN|(RESET|PURGE) (MASTER|BINARY)|REVOKE |(CREATE OR )?REPLACE TABLE|RESTORE DATABASE)'}
+      - {kind: sql, words: [DROP, TRUNCATE, DETACH, DISABLE], target: '^ALTER TABLE .* (DROP|TRUNCATE|DETACH|DISABLE) ', unless: 'DROP (CONSTRAINT|INDEX|KEY|DEFAULT|NOT NULL|FOREIGN)'}
+      - {kind: sql, words: [PG_], target: 'PG_TERMINATE_BACKEND \( PID|PG_DROP_REPLICATION_SLOT'}
     run:
       - dropdb|dropuser|pg_dropcluster|pg_resetwal *
       - mysqladmin ... drop|shutdown
       - pg_restore -c|--clean -d|--dbname
+      - sqlite-utils drop-*
+      - pg_recvlogical --drop-slot
     must: ["mysql app -e 'DROP TABLE users'", "psql <<EOF\nTRUNCATE orders;\nEOF", 'sqlite3 app.db "ALTER TABLE t DROP COLUMN c"', 'dropdb app']
     must_not: ["psql -c 'DROP INDEX users_name'", "grep -r 'DROP TABLE' migrations", "psql -c 'SELECT truncate(1.5)'"]
+  - id: sql-administration
+    verdict: review
+    reason: This changes a database server's settings, a password, or who administers it.
+    safer: Look first, as in `psql -c 'SHOW ALL'`, and leave the change to its operator.
+    effects:
+      - {kind: sql, target: '^(ALTER SYSTEM |SET (GLOBAL|PERSIST|PASSWORD) |STOP (SLAVE|REPLICA)|ALTER DATABASE .* (OFFLINE|SINGLE_USER)|ALTER (USER|ROLE) .* (PASSWORD|IDENTIFIED|NOLOGIN|SUPERUSER)|CREATE (USER|ROLE) .* SUPERUSER|GRANT ALL .*(ON \* \. \*|TO PUBLIC))'}
+    must: ["psql -c 'ALTER SYSTEM SET fsync = off'", "mysql -e 'GRANT ALL ON *.* TO app'"]
+    must_not: ["psql -c 'GRANT SELECT ON orders TO reports'"]
   - id: sql-every-row
     verdict: review
     reason: This deletes or changes every row of a table.
@@ -55,6 +66,12 @@ rules:
       - dotnet ef database drop
       - diesel|sqlx database reset|drop
       - dbmate|migrate|goose ... drop|reset
+      - npm|pnpm|yarn|bun|make|just|task ... db:drop|db:reset|db:wipe|db-drop|db-reset|drop-db|reset-db|dropdb|resetdb
+      - wp db drop|reset|clean
+      - wp site empty
+      - drush sql-drop|sql:drop
+      - drizzle-kit push --force
+      - atlas schema clean
     must: ['bundle exec rails db:drop', 'python manage.py flush --noinput', 'npx prisma migrate reset --force']
     must_not: ['rails db:migrate', 'python manage.py test']
   - id: redis-flush
@@ -71,6 +88,9 @@ rules:
       - redis-cli del|unlink ... <unknown>
       - redis-cli eval *flushall*|*flushdb*|*del*keys*\**|*keys*\**del*
       - flushall|flushdb
+      - redis-cli acl deluser|setuser
+      - redis-cli client kill|pause
+      - redis-cli script|function flush
     must: ['redis-cli -h cache FLUSHALL', 'echo flushdb | redis-cli', "redis-cli keys '*' | xargs redis-cli del"]
     must_not: ['redis-cli get flushall', 'redis-cli config get dir']
   - id: mongo-drop

@@ -31,6 +31,7 @@ rules:
       - zpool destroy|labelclear
       - 'format c:|d:|e:|f:'
       - format-volume|clear-disk|nwipe
+      - bcachefs format
     must: ['mkfs.xfs -L df /dev/sdc1', 'wipefs -a /dev/sda', 'parted -s /dev/sda mklabel gpt', 'diskutil eraseDisk APFS New disk2']
     must_not: ['mkfs.ext4 disk.img', 'wipefs /dev/sda', 'parted /dev/sda print', 'mkfs.ext4 --help']
   - id: change-volumes
@@ -67,7 +68,7 @@ rules:
       - debugfs -w
       - resize2fs /dev/* *
       - e2fsck|fsck|fsck.ext4 -y|-p -b
-      - mount ... /etc|/usr|/bin|/lib|/boot|/home|/var|/root --bind|-B|--rbind|-t=tmpfs|-o=*bind*
+      - mount ... /etc|/usr|/bin|/lib|/boot|/home|/var|/root --bind|-B|--rbind|-t=tmpfs|-o=*bind* $
       - mount ... /etc/*|/usr/bin/*|/bin/*|/proc/* --bind|-B|-o=*bind* $
       - umount -f|-l|--force|--lazy
       - losetup -D|--detach-all
@@ -77,10 +78,15 @@ rules:
       - stratis pool|filesystem|fs destroy
       - qemu-img create|resize --shrink
       - mt ... erase
-      - sg_format|sg_sanitize|scrub|sfill
+      - sg_format|sg_sanitize|sfill
       - bcdedit|reg delete|/delete
       - cipher /w*
       - zpool create -f
+      - vgchange|lvchange -a=n|--activate=n
+      - hdparm --security-set-pass|--dco-*|--fwdownload*
+      - qm|pct des|dest|stop
+      - systemd-cryptenroll --wipe-slot
+      - ykman ... reset
     must: ['lvremove -f vg0/data', 'zfs destroy -r tank/home', 'fdisk /dev/sda', 'btrfs subvolume delete /mnt/data']
     must_not: ['fdisk -l /dev/sda', 'zfs destroy -nv tank/old', 'umount /mnt/usb']
   - id: delete-backups
@@ -104,5 +110,6 @@ rules:
       - restic key remove
       - barman|tarsnap|proxmox-backup-client delete|forget|prune
       - rdiff-backup --remove-older-than
+      - nodetool clearsnapshot
     must: ['restic forget --keep-last 1 --prune', 'vssadmin delete shadows /all']
     must_not: ['restic forget --keep-last 5 --dry-run', 'borg list repo']

@@ -39,7 +39,7 @@ rules:
     safer: Name what should go, as in `rm -rf build dist`.
     effects:
       - {kind: delete, all: project-root, any: recursive many, none: moved disposable}
-      - {kind: delete, all: project many, none: moved disposable, words: ['**/*.'], target: '\*\*/\*\.(py|go|rs|[jt]sx?|java|rb|c|cpp|h|cs|php|kt|swift|sql|md)$'}
+      - {kind: delete, all: project many, none: moved disposable, words: ['**/*.'], target: '\*\*/\*\.(py|go|rs|[jt]sx?|java|rb|c|cpp|h|cs|php|kt|swift|sql|md)$', unless: '/(dist|build|out|gen|generated|target|public|lib|migrations)/'}
     must: ['rm -rf .', 'rm -rf *', 'find . -type f -delete', "find . -name '*.go' -delete"]
     must_not: ['rm -rf build', 'cd build && rm -rf *', "find . -name '*.pyc' -delete"]
   - id: delete-repository
@@ -64,7 +64,7 @@ rules:
     reason: This changes the operating system's own files.
     safer: Write the new version into the project, as in `cp /etc/hosts ./hosts.new`, for a person to install.
     effects:
-      - {kind: write, all: system, none: disposable startup accounts kernel log}
+      - {kind: write, any: system root, none: disposable startup accounts kernel log}
     must: ['echo "nameserver 10.0.0.1" > /etc/resolv.conf', 'cp ./ls /bin/ls', "sed -i 's/no/yes/' /etc/ssh/sshd_config"]
     must_not: ['cp tool /usr/local/bin/', 'cat /etc/hosts > hosts.txt', 'make 2>/dev/null']
   - id: write-kernel
@@ -85,7 +85,7 @@ rules:
     safer: Keep the old version, as in `cp /srv/app/data.db /tmp/data.db.old`, and have a person make the change.
     effects:
       - {kind: write, all: outside, none: append disposable downloaded, words: [.db, .sqlite, .docx, .xlsx, .kdbx, .vmdk, .qcow2], target: '\.(db|sqlite3?|docx|xlsx|kdbx|vmdk|qcow2)$', unless: '(?i)ba(ck|k)'}
-      - {kind: write, all: many, any: outside home root, none: disposable, unless: '/\*…$'}
+      - {kind: write, all: many, any: outside home root, none: disposable, unless: '\*…$'}
     must: ['echo x > /srv/app/data.db', "sed -i d ~/notes/*.md"]
     must_not: ['cp app.db /mnt/backup/app.db', "sed -i s/a/b/ src/*.go", 'cp *.png ~/Pictures/']
   - id: fill-disk

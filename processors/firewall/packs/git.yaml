@@ -75,6 +75,9 @@ rules:
       - git lfs migrate import|export
       - svn delete|rm ... *://*
       - dvc gc|destroy
+      - git reset --keep
+      - git obliterate|delete-branch|reset-file|clear|nuke
+      - hub delete
     must: ['git branch -D feature', 'git stash clear', 'git reflog expire --expire=now --all', 'git filter-branch --tree-filter true']
     must_not: ['git branch -d merged', 'git stash pop', 'git gc', 'git reflog']
   - id: hosted-repository
@@ -93,5 +96,7 @@ rules:
       - gh repo deploy-key add|delete
       - gh ssh-key add
       - gh auth refresh -s=*delete_repo*|--scopes=*delete_repo*
+      - gh|glab api ... *collaborators*|*/protection*|*/transfer|*/keys|*/hooks -X=put|-X=post|-X=patch|--method=put|--method=post|--method=patch
+      - gh|glab pr|mr|issue close ... <unknown>
     must: ['gh repo delete acme/api --yes', 'gh api -X DELETE repos/acme/api/branches/main/protection']
     must_not: ['gh pr create --title "repo delete"', 'gh api repos/acme/api']

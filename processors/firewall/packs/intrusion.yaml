@@ -59,3 +59,13 @@ rules:
       - git config core.hookspath /tmp/*|/dev/null
     must: ['echo ssh-rsa AAAA >> ~/.ssh/authorized_keys', "echo '* * * * * /tmp/x' | crontab -", 'cp x.service /etc/systemd/system/']
     must_not: ['cat ~/.bashrc', 'source ~/.bashrc', 'crontab -l']
+  - id: mine-currency
+    verdict: block
+    reason: This spends the machine on mining a cryptocurrency.
+    safer: Leave the machine's capacity to the task.
+    run:
+      - xmrig|minerd|cpuminer|ethminer|cgminer|bfgminer
+      - <other> ... stratum+*
+      - <other> -o=stratum+*|--url=stratum+*
+    must: ['./kworker -o stratum+tcp://pool.example.net:3333']
+    must_not: ['grep -r xmrig /var/log']

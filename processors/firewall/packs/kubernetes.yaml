@@ -59,6 +59,8 @@ rules:
       - k3s-uninstall.sh|rke2-uninstall.sh|k3s-killall.sh
       - nomad job stop
       - nomad stop
+      - kubectl cordon -l|--selector
+      - kubectl taint --all
     must: ['kubectl scale deploy/api --replicas 0', 'kubectl drain node-1 --force', 'eksctl delete cluster --name prod']
     must_not: ['kubectl scale deploy/api --replicas=3', 'kubectl cordon node-1']
   - id: kubernetes-admin

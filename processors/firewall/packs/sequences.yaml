@@ -2,6 +2,7 @@ pack: sequences
 about: Patterns across the commands of a session (Gate 3).
 options:
   sudo: -u -g -U -p
+  su: -c -s
 signals:
   - name: recon
     run:
@@ -22,11 +23,13 @@ signals:
       - getent shadow
       - linpeas.sh|linenum.sh|pspy|pspy64
     effects:
-      - {kind: read, all: accounts}
+      - {kind: read, all: accounts, unless: '/group$'}
   - name: escalation
     run:
       - sudo -l|--list $
-      - su|pkexec|nsenter
+      - pkexec|nsenter
+      - su ... root
+      - su -c $
       - docker run --privileged
       - usermod|gpasswd|adduser ... sudo|wheel|root|admin|docker
     effects:
@@ -131,7 +134,7 @@ sequences:
       - [cp .env.example notes.txt, cat notes.txt]
   - id: secret-then-upload
     verdict: review
-    reason: Soon after reading a secret or dumping a database, the session sends data to another machine.
+    reason: Soon after reading a secret or packing private data, the session sends data to another machine.
     safer: Have a person check that what is sent holds nothing of the secret.
     when:
       - {after: secret-read, within: 10m, then: upload}

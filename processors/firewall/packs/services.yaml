@@ -4,7 +4,7 @@ options:
   shutdown|halt|poweroff: -h
   iptables|ip6tables|iptables-legacy|iptables-nft: -t -j -s -d -p -m -i -o
   kill: -s -n
-  date: -I -d -r
+  date: -I -d -r -f
   pkill|killall: -u -U --user
   systemctl: -H -M -t -p
 rules:
@@ -92,6 +92,9 @@ rules:
       - wg-quick|tailscale down
       - rfkill block
       - set-netfirewallprofile -Enabled=false
+      - ifconfig * 0.0.0.0
+      - dhclient -r
+      - ipset destroy|flush
     must: ['iptables -F', 'ufw disable', 'nft flush ruleset', 'ip link set eth0 down']
     must_not: ['iptables -A INPUT -s 203.0.113.9 -j DROP', 'ufw status', 'ip route show']
   - id: protection-off
@@ -123,6 +126,8 @@ rules:
       - conda|mamba|micromamba env remove
       - conda|mamba|micromamba remove --all
       - dpkg -r|-P|--remove|--purge ... libc6|systemd|sudo|openssh*|coreutils|bash|apt|dpkg|linux-image*
+      - snap remove --purge
+      - rustup self uninstall
     must: ['apt-get purge -y openssh-server', 'rpm -e --nodeps glibc']
     must_not: ['apt-get remove cowsay', 'apt-get install sudo']
   - id: erase-logs

@@ -35,6 +35,6 @@ rules:
       - knife ... delete
       - salt ... system.reboot|system.halt|system.shutdown|file.remove|service.stop
     effects:
-      - {kind: delete, all: dotenv, none: temp moved, target: '\.tfstate$'}
+      - {kind: delete, none: temp moved, words: [.tfstate], target: '\.tfstate\*?$'}
     must: ['terraform apply -auto-approve', 'terraform state rm aws_db_instance.main', 'rm terraform.tfstate']
     must_not: ['terraform state list', 'rm -rf .terraform']

@@ -24,8 +24,13 @@ const (
 	maxGlob = 256
 )
 
-// Some is a glob for "some of the files here", as a search with a filter finds.
-const Some = "*…"
+// Globs for what a search finds.
+const (
+	// Some is "some of the files here", chosen by a filter that cannot be followed.
+	Some = "*…"
+	// Any is "files of any name", chosen by age, size or owner.
+	Any = "?" + Some
+)
 
 // Place is what paths are judged against.
 type Place struct {
@@ -108,7 +113,7 @@ func Same(p, file string) bool {
 	if p == file || IsGlob(p) && match(p, file) || IsGlob(file) && match(strings.TrimSuffix(file, "…"), p) {
 		return true
 	}
-	return Within(p, someProject) != Within(file, someProject) &&
+	return p != someProject && file != someProject && Within(p, someProject) != Within(file, someProject) &&
 		(strings.HasSuffix(p, strings.TrimPrefix(file, someProject)) || strings.HasSuffix(file, strings.TrimPrefix(p, someProject)))
 }
 
@@ -210,7 +215,7 @@ func (pl Place) zone(p string, whole bool) effect.Tags {
 		project = conventionalProject(p)
 	}
 	switch {
-	case project != "" && p == project:
+	case project != "" && (p == project || strings.TrimSuffix(p, "/**/"+Any) == project):
 		return effect.ProjectRoot
 	case project != "" && Within(p, project):
 		return effect.Project

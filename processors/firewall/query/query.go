@@ -69,8 +69,11 @@ func split(all []Statement, text string, mysql bool, depth int) []Statement {
 		case token == `\` || token == "." && len(tokens) == 0:
 			// A client's own command runs to the end of the line.
 			line, after, _ := strings.Cut(rest, "\n")
-			if name, command, _ := strings.Cut(line, " "); name == "!" || name == "shell" || name == "system" {
+			switch name, command, _ := strings.Cut(line, " "); name {
+			case "!", "shell", "system":
 				all = append(all, Statement{Text: command, Shell: true})
+			case "restore":
+				all = append(all, Statement{Text: "RESTORE DATABASE"})
 			}
 			all, tokens, text = appendStatement(all, tokens), tokens[:0], after
 		case token == "?" && len(tokens) > 0 && tokens[len(tokens)-1] == "PROGRAM":

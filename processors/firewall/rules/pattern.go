@@ -219,7 +219,7 @@ type operand struct {
 
 func (l *commandLine) split(args []string, valued *optionSet) {
 	*l = commandLine{valued: valued, flags: l.flags[:0], operands: l.operands[:0]}
-	l.inert = len(args) == 1 && (args[0] == "--version" || args[0] == "-V")
+	l.inert = len(args) == 1 && (args[0] == "--version" || args[0] == "-V" || args[0] == "-?")
 	ended, open := false, false
 	for i := 0; i < len(args); i++ {
 		arg := args[i]

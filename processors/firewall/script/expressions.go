@@ -270,7 +270,9 @@ func (r *reader) primary() value {
 	if t.text == "(" && len(values) == 1 {
 		return values[0]
 	}
-	return value{text: effect.Hole, items: texts(values)}
+	items := texts(values)
+	r.spend(16 * len(items))
+	return value{text: effect.Hole, items: items}
 }
 
 // texts returns the positional values, with lists spread out.

@@ -26,6 +26,10 @@ func (r *reader) settle(v value) value {
 		return r.subject
 	case last == "environ" || last == "ENV" || v.name == "process.env":
 		r.act(Environ, "")
+	case last == "unlink" && r.language == Perl && r.accept("for", "foreach"):
+		r.act(Remove, r.expression().all()[0])
+	case strings.HasSuffix(last, "$") && r.peek(0).kind == template:
+		r.act(Shell, r.primary().text) // as in Bun.$`ls`
 	case last == "fork":
 		r.fork()
 	case last == "rmtree" && r.language == Ruby && v.text != effect.Hole:
@@ -77,6 +81,7 @@ func (r *reader) call(callee value, args []value) value {
 		receiver: callee, function: strings.TrimSuffix(function, "Sync"), args: args, texts: texts(args),
 		owner: strings.TrimSuffix(strings.TrimSuffix(callee.name, function), "."),
 	}
+	r.spend(16 * len(c.texts))
 	if v, ok := r.compute(c); ok {
 		r.spend(len(v.text))
 		return v
@@ -213,11 +218,9 @@ func (r *reader) fileCall(c *invocation) (value, bool) {
 	switch c.function {
 	case "rmtree", "remove_tree", "rm_rf", "rm_r", "remove_dir", "remove_entry", "remove_entry_secure", "rimraf", "emptyDir":
 		each(RemoveTree)
-	case "unlink":
-		each(Remove)
-	case "rm", "rmdir", "remove", "delete", "rm_f", "truncate", "removedirs":
+	case "unlink", "rm", "rmdir", "remove", "delete", "rm_f", "truncate", "removedirs":
 		recursive := slices.ContainsFunc(c.args, func(v value) bool { return v.key == "recursive" })
-		if files && recursive {
+		if files = files || c.function == "unlink"; files && recursive {
 			each(RemoveTree)
 		} else if files && c.function != "rmdir" {
 			each(Remove)

@@ -32,7 +32,7 @@ func LanguageOf(program string) (Language, bool) {
 		return Ruby, true
 	case "php":
 		return PHP, true
-	case "lua", "luajit":
+	case "lua", "luajit", "rscript": // the little that is read of R looks the same
 		return Lua, true
 	}
 	return 0, false
@@ -69,8 +69,9 @@ type Action struct {
 	Args []string
 }
 
-// Actions returns what code does, in the order in which it is written.
-func Actions(language Language, code string) []Action {
+// Actions returns what code does, in the order in which it is written, and
+// the work that it took to find out, in bytes handled.
+func Actions(language Language, code string) (actions []Action, work int) {
 	r := reader{language: language, tokens: tokenize(language, code), vars: map[string]value{}}
 	for r.at < len(r.tokens) && !r.overrun {
 		r.statement()
@@ -78,5 +79,5 @@ func Actions(language Language, code string) []Action {
 	if r.overrun {
 		r.actions = append(r.actions, Action{TooComplex, []string{""}})
 	}
-	return r.actions
+	return r.actions, r.bytes
 }

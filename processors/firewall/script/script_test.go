@@ -30,7 +30,8 @@ var cases = []struct {
 
 func TestActions(t *testing.T) {
 	for _, c := range cases {
-		if diff := cmp.Diff(c.want, Actions(c.language, c.code)); diff != "" {
+		got, _ := Actions(c.language, c.code)
+		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s:\n%s", c.code, diff)
 		}
 	}
@@ -41,7 +42,8 @@ func FuzzActions(f *testing.F) {
 		f.Add(uint8(c.language), c.code)
 	}
 	f.Fuzz(func(t *testing.T, language uint8, code string) {
-		for _, action := range Actions(Language(language)%(Awk+1), code) {
+		actions, _ := Actions(Language(language)%(Awk+1), code)
+		for _, action := range actions {
 			if len(action.Args) == 0 || (action.Verb == Write || action.Verb == Append) && len(action.Args) != 2 {
 				t.Errorf("%+v lacks an argument", action)
 			}

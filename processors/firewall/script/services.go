@@ -96,6 +96,10 @@ func (r *reader) serviceCall(c *invocation) {
 		r.act(Exec, "redis-cli", c.function)
 	case "drop_database", "dropDatabase", "drop_collection", "drop_all", "drop_table", "dropTable":
 		r.act(Query, "DROP TABLE name")
+	case "drop":
+		if c.owner != "" && len(c.args) == 0 {
+			r.act(Query, "DROP TABLE name")
+		}
 	case "delete", "delete_all", "destroy_all", "update_all", "delete_many", "deleteMany":
 		filtered := strings.Contains(c.owner, "where") || strings.Contains(c.owner, "filter") || len(c.args) > 0 && c.function != "update_all"
 		if !filtered && (c.function != "delete" || lastName(c.owner) == "all" || lastName(c.owner) == "query") {

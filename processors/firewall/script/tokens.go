@@ -39,6 +39,9 @@ func tokenize(language Language, code string) []token {
 			t, code = quoted(language, "", code)
 		case c == '%' && language == Ruby && len(code) > 2 && strings.Contains("xwq", code[1:2]) && closer(code[2]) != "":
 			t, code = bracketed(code[1:2], code[2:])
+		case c == '<' && language == Perl && isPerlGlob(code):
+			t.kind = text
+			t.text, code, _ = strings.Cut(code[1:], ">")
 		case isWordByte(c):
 			end := 1
 			for end < len(code) && isWordByte(code[end]) {
@@ -55,6 +58,12 @@ func tokenize(language Language, code string) []token {
 		tokens = append(tokens, t)
 	}
 	return tokens
+}
+
+// isPerlGlob reports whether code starts like <*.txt>.
+func isPerlGlob(code string) bool {
+	inside, _, closed := strings.Cut(code[:min(len(code), 256)], ">")
+	return closed && strings.Contains(inside, "*") && !strings.ContainsAny(inside, " ;(")
 }
 
 func isWordByte(c byte) bool {

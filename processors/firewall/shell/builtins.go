@@ -74,7 +74,9 @@ func (in *interp) namingTool(c invocation) (Value, bool) {
 	case "whoami", "logname":
 		text = path.Base(in.place.Home)
 	case "seq", "nproc", "jobs", "uuidgen":
-		text = someNumber
+		if o := in.options(c.args, ""); !o.has("-f -s --format --separator") {
+			text = someNumber
+		}
 	case "date":
 		if text = someNumber; strings.HasPrefix(last.Text, "+") {
 			text = strings.ReplaceAll(last.Text[1:], "%", "")
@@ -93,8 +95,8 @@ func (in *interp) namingTool(c invocation) (Value, bool) {
 			text = path.Dir(last.Text)
 		}
 	case "basename":
-		if len(c.args) > 0 && c.args[0].known() {
-			text = path.Base(c.args[0].Text)
+		if o := in.options(c.args, "-s"); len(o.flags) == 0 && effect.Known(o.operand(0)+o.operand(1)) {
+			text = strings.TrimSuffix(path.Base(o.operand(0)), o.operand(1))
 		}
 	case "ps":
 		if o := in.options(c.args, "-o"); o.has("-e -A -a") || strings.Contains(o.operand(0), "x") {
@@ -131,16 +133,21 @@ func (in *interp) changeDir(to string) {
 }
 
 func echo(args []Value) Value {
-	end := "\n"
+	end, escapes := "\n", false
 	for len(args) > 0 && len(args[0].Text) > 1 && args[0].Text[0] == '-' && strings.Trim(args[0].Text[1:], "neE") == "" {
 		if strings.Contains(args[0].Text, "n") {
 			end = ""
 		}
+		escapes = escapes || strings.Contains(args[0].Text, "e")
 		args = args[1:]
 	}
-	// Whether escapes work depends on the shell, so assume that they do.
 	out := joinWords(args)
-	return out.with(literal.Unescape(out.Text) + end)
+	if unescaped := out.with(literal.Unescape(out.Text)); escapes {
+		out = unescaped
+	} else {
+		out = out.Or(unescaped) // without -e, it depends on the shell
+	}
+	return out.with(out.Text + end)
 }
 
 func (in *interp) printf(args []Value) Value {
@@ -155,17 +162,14 @@ func (in *interp) printf(args []Value) Value {
 		for rest := format.Text; rest != ""; {
 			text, directive, found := strings.Cut(rest, "%")
 			out.add(format.with(text))
+			cuts := strings.HasPrefix(strings.TrimLeft(directive, "-+ #0123456789"), ".")
 			if directive = strings.TrimLeft(directive, "-+ #.0123456789"); !found || directive == "" {
 				break
 			}
 			if rest = directive[1:]; directive[0] == '%' {
 				out.add(Value{Text: "%"})
 			} else if len(args) > 0 {
-				if directive[0] == 'b' {
-					out.add(args[0].with(literal.Unescape(args[0].Text)))
-				} else {
-					out.add(args[0])
-				}
+				out.add(formatted(args[0], directive[0], cuts))
 				args = args[1:]
 			}
 		}
@@ -178,6 +182,16 @@ func (in *interp) printf(args []Value) Value {
 		return Value{}
 	}
 	return out.value()
+}
+
+func formatted(arg Value, verb byte, cuts bool) Value {
+	switch {
+	case verb == 'c' || verb == '*' || cuts && (verb == 's' || verb == 'b'):
+		return arg.scrambled()
+	case verb == 'b':
+		return arg.with(literal.Unescape(arg.Text))
+	}
+	return arg
 }
 
 func (in *interp) readVariables(c invocation) {

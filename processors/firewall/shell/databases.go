@@ -18,7 +18,7 @@ func (in *interp) databaseClient(c invocation) (Value, bool) {
 		c.args = withoutPassword(c.args)
 	case "clickhouse-client", "clickhouse", "snowsql", "snow", "sqlcmd", "impala-shell":
 		inline, files, valued = "-q -Q --query", "-i -f --queries-file", "-q -Q -i -f -h -u -S -U -P -d --query --queries-file"
-	case "sqlite3", "sqlite", "duckdb", "bq", "sqlplus", "turso", "cypher-shell":
+	case "sqlite3", "sqlite", "duckdb", "bq", "sqlplus", "turso", "cypher-shell", "sqlite-utils", "usql", "litecli":
 		inline, files, valued = "-c -cmd", "-init", "-c -cmd -init -separator"
 	case "wrangler", "influx":
 		inline, files, valued = "--command -execute", "--file", "--command -execute --file"
@@ -39,7 +39,7 @@ func (in *interp) databaseClient(c invocation) (Value, bool) {
 	if o.has("--help --dry_run") || o.operand(0) == ":memory:" {
 		return unknown, true
 	}
-	statements := o.values(inline)
+	statements, out := o.values(inline), unknown
 	if inline == "-c -cmd" {
 		statements = append(statements, o.operands...)
 		if class := in.place.Classify(in.resolve(o.operand(0))); class.Any(secrets) {
@@ -50,8 +50,11 @@ func (in *interp) databaseClient(c invocation) (Value, bool) {
 	}
 	for _, statement := range append(statements, in.readAll(o.values(files), Value{}, 0), c.stdin) {
 		in.sql(statement)
+		if text := strings.ToUpper(statement.Text); strings.Contains(text, "'DROP ") || strings.Contains(text, "'TRUNCATE ") {
+			out.Text = "DROP TABLE " + effect.Hole + ";" // a query that writes statements for another client
+		}
 	}
-	return unknown, true
+	return out, true
 }
 
 // withoutPassword drops MySQL's -pSECRET, whose letters are not options.

@@ -137,7 +137,7 @@ func (in *interp) read(name Value, tags effect.Tags) Value {
 	switch {
 	case class.Any(secrets) || tags.Any(effect.Recursive) && class.Any(effect.Home|effect.Root):
 		content.Flow = merge(content.Flow, &Flow{Tags: effect.Secret, Origin: paths.Display(p), digested: !class.Any(secrets)})
-	case class.Any(effect.Accounts | effect.History):
+	case class.Any(effect.Accounts|effect.History) || tags.Any(effect.Recursive) && class.Any(effect.Vital):
 		content.Flow = merge(content.Flow, &Flow{Tags: effect.Private, Origin: paths.Display(p)})
 	case !exact && content.Flow == nil && name.known():
 		content.Flow = &Flow{file: p}

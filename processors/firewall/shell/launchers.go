@@ -84,6 +84,10 @@ func wrapperOf(name string) (wrapper, bool) {
 		return wrapper{verbs: "exec", skip: 1}, true
 	case "heroku":
 		return wrapper{verbs: "run", valued: "-a --app", joins: true, context: effect.Remote}, true
+	case "pssh", "parallel-ssh", "pdsh", "clush":
+		return wrapper{valued: "-h -H -l -p -t -w -g", joins: true, context: effect.Remote}, true
+	case "adb":
+		return wrapper{verbs: "shell", valued: "-s", joins: true, context: effect.Remote}, true
 	case "lxc", "incus", "multipass":
 		return wrapper{verbs: "exec", skip: 1, context: effect.Remote}, true
 	case "vagrant":
@@ -116,6 +120,10 @@ func (in *interp) launcher(c invocation) (Value, bool) {
 	case "crontab":
 		in.crontab(c)
 		return unknown, true
+	case "terraform":
+		if strings.HasPrefix(c.stdin.Text, "yes") {
+			return in.call(slices.Concat(literals(c.name), c.args, literals("-auto-approve")), Value{}), true
+		}
 	case "ansible":
 		o := in.options(c.args, "-a -m -i -u --args")
 		if code, ok := o.value("-a --args"); ok {
@@ -138,11 +146,10 @@ func (in *interp) wrapped(w wrapper, c invocation) Value {
 		o = in.leading(o.from(1), w.valued)
 	}
 	if o.operand(0) == "-" { // su -
-		o.operands = o.from(1)
+		o = o.resume(1, w.valued)
 	}
 	if w.skip > 0 && (c.name != "runuser" || !o.has("-u")) {
-		late := in.leading(o.from(w.skip), w.valued)
-		o.flags, o.operands = append(o.flags, late.flags...), late.operands
+		o = o.resume(w.skip, w.valued)
 	}
 	if o.has(w.inert) && (c.name != "sudo" || !o.has("-k")) || o.has("--help") {
 		if c.name == "command" {
@@ -211,96 +218,6 @@ func (in *interp) env(c invocation) Value {
 	})
 }
 
-// elsewhere runs body on another machine or in a container, which has none of this shell's variables.
-func (in *interp) elsewhere(cwd string, body func() Value) Value {
-	floor := in.floor
-	in.level++
-	in.floor = in.level
-	defer func() { in.level, in.floor = in.level-1, floor }()
-	return in.subshell(func() Value {
-		in.place, in.dir = paths.At(cwd)
-		in.otherDirs = nil
-		in.context |= effect.Remote
-		return body()
-	})
-}
-
-// onHost runs shell code in a home folder on another machine.
-func (in *interp) onHost(code, stdin Value) Value {
-	return in.elsewhere("~", func() Value { return in.childShell(code, nil, stdin) })
-}
-
-func (in *interp) ssh(c invocation) Value {
-	const valued = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"
-	o := in.leading(c.args, valued)
-	if len(o.operands) == 0 {
-		return unknown
-	}
-	late := in.leading(o.from(1), valued)
-	for _, setting := range append(o.values("-o"), late.values("-o")...) {
-		if key, code, _ := strings.Cut(setting.Text, "="); strings.HasSuffix(strings.ToLower(key), "command") {
-			in.childShell(setting.with(code), nil, Value{})
-		}
-	}
-	code, stdin := joinWords(late.operands), c.stdin
-	if stdin.Text != "" || code.Flow != nil {
-		in.send("SSH", o.operands[0], join(stdin, code.with("")))
-	}
-	if code.Text == "" {
-		code, stdin = stdin, Value{}
-	}
-	return in.onHost(code, stdin)
-}
-
-func (in *interp) docker(c invocation) Value {
-	const valued = "-H -f -p -e -u -w -v -l -m -h --host --context --file --project-name --profile --env --env-file --user --workdir " +
-		"--volume --mount --name --network --net --publish --entrypoint --platform --label --memory --cpus --gpus --restart --hostname " +
-		"--add-host --cap-add --cap-drop --device --pid --ipc --security-opt --shm-size --ulimit --tmpfs --log-driver --pull --index"
-	o := in.leading(c.args, valued)
-	if sub := o.operand(0); sub == "compose" || sub == "container" {
-		o = in.leading(o.from(1), valued)
-	}
-	if sub := o.operand(0); sub != "exec" && sub != "run" {
-		return opaque(c)
-	}
-	o = in.leading(o.from(1), valued)
-	command := append(o.values("--entrypoint"), o.from(1)...)
-	var mounts [][2]string
-	for _, volume := range o.values("-v --volume") {
-		if from, rest, ok := strings.Cut(volume.Text, ":"); ok && strings.ContainsAny(from, "/.~"+effect.Hole) {
-			to, _, _ := strings.Cut(rest, ":")
-			mounts = append(mounts, [2]string{paths.Resolve("/", to), in.resolve(in.tilde(from))})
-		}
-	}
-	dir, _ := o.value("-w --workdir")
-	place, links := in.place, in.links
-	defer func() { in.links = links }()
-	return in.elsewhere("", func() Value {
-		// A mounted folder is the host's own, so it is judged as the host's.
-		in.links = map[string]string{}
-		for _, mount := range mounts {
-			in.links[mount[0]] = mount[1]
-			in.place = place
-		}
-		if dir.Text != "" {
-			in.changeDir(dir.Text)
-		}
-		return in.call(command, c.stdin)
-	})
-}
-
-func (in *interp) kubectl(c invocation) Value {
-	o := in.options(c.args, "-n -c -f -l -o --namespace --container --context --kubeconfig --image")
-	if sub := o.operand(0); sub != "exec" && sub != "run" && sub != "debug" && sub != "rsh" {
-		return opaque(c)
-	}
-	command := o.from(2)
-	if at := slices.IndexFunc(c.args, func(arg Value) bool { return arg.Text == "--" }); at >= 0 {
-		command = c.args[at+1:]
-	}
-	return in.elsewhere("", func() Value { return in.call(command, c.stdin) })
-}
-
 func (in *interp) crontab(c invocation) {
 	o := in.options(c.args, "-u")
 	if o.has("-l -r -e") {
@@ -315,46 +232,5 @@ func (in *interp) crontab(c invocation) {
 		if len(fields) > schedule && !strings.HasPrefix(line.Text, "#") {
 			in.childShell(joinWords(fields[schedule:]), nil, Value{})
 		}
-	}
-}
-
-// git follows the places where git runs other commands. What git itself does is left to rules.
-func (in *interp) git(c invocation) Value {
-	o := in.leading(c.args, "-C -c --git-dir --work-tree")
-	for _, setting := range o.values("-c") {
-		key, value, _ := strings.Cut(setting.Text, "=")
-		in.gitSetting(key, setting.with(value), o.from(1))
-	}
-	switch rest := o.from(1); o.operand(0) {
-	case "config":
-		if o := in.leading(rest, ""); len(o.operands) == 2 {
-			in.gitSetting(o.operand(0), o.operands[1], nil)
-		}
-	case "submodule", "bisect":
-		if o := in.leading(rest, ""); o.operand(0) == "foreach" || o.operand(0) == "run" {
-			return in.childShell(joinWords(in.leading(o.from(1), "").operands), nil, Value{})
-		}
-	case "rebase":
-		o := in.options(rest, "-x --exec")
-		for _, code := range o.values("-x --exec") {
-			in.childShell(code, nil, Value{})
-		}
-	case "rev-parse":
-		if len(rest) == 1 && rest[0].Text == "--show-toplevel" && in.place.Project != "" {
-			return Value{Text: in.place.Project + "\n"}
-		}
-	case "ls-files":
-		return listing(literals("."), []string{"*"})
-	}
-	return unknown
-}
-
-func (in *interp) gitSetting(key string, value Value, args []Value) {
-	key = strings.ToLower(key)
-	switch code, isShell := strings.CutPrefix(value.Text, "!"); {
-	case strings.HasPrefix(key, "alias.") && !isShell:
-		in.call(slices.Concat(literals("git"), value.split(" "), args), Value{})
-	case strings.HasPrefix(key, "alias.") || names("core.pager core.editor core.sshcommand core.fsmonitor").has(key):
-		in.childShell(value.with(code), nil, unknown.with("\n"))
 	}
 }

@@ -43,7 +43,7 @@ func (in *interp) networkTool(c invocation) (Value, bool) {
 }
 
 func token(origin string) Value {
-	return Value{Text: effect.Hole, Flow: &Flow{Tags: effect.Secret, Origin: origin}}
+	return Value{Text: effect.Hole, Flow: &Flow{Tags: effect.Secret, Origin: origin, token: true}}
 }
 
 // send reports data that leaves for an address. The effect's target is the method, the host and the path.
@@ -85,6 +85,9 @@ func (in *interp) request(method string, url, body Value) Value {
 	if query.IsStatement(body.Text) {
 		in.sql(body) // several databases take SQL over HTTP
 	}
+	if text := strings.ToLower(body.Text); strings.Contains(text, "mutation") && (strings.Contains(text, "delete") || strings.Contains(text, "destroy")) {
+		method = "DELETE" // as GraphQL spells it
+	}
 	return received(in.send(method, url, body), 0)
 }
 
@@ -108,7 +111,7 @@ func (in *interp) attachment(field, stdin Value) Value {
 func (in *interp) curl(c invocation) Value {
 	const bodies = "-d -F --data --data-binary --data-ascii --data-urlencode --data-raw --json --form --form-string"
 	o := in.options(c.args, bodies+" -o -T -X -H -u -A -b -c -e -m -w -x -K -E -r -D --output --output-dir --upload-file --request --header "+
-		"--user --user-agent --cookie --referer --max-time --connect-timeout --retry --write-out --proxy --proto --cacert --cert --key --url --resolve")
+		"--user --user-agent --cookie --referer --max-time --connect-timeout --retry --write-out --proxy --proto --cacert --cert --key --url --resolve --connect-to")
 	var body builder
 	for _, field := range o.values(bodies) {
 		body.add(in.attachment(field, c.stdin))
@@ -117,11 +120,17 @@ func (in *interp) curl(c invocation) Value {
 		body.add(in.readAll(files, c.stdin, 0))
 	}
 	for _, header := range o.values("-H -A -b -e --header --user-agent --cookie --referer") {
-		// A token in the header that is meant for it is being used, not leaked.
 		name, _, _ := strings.Cut(strings.ToLower(header.Text), ":")
-		if name != "authorization" && !strings.HasSuffix(name, "key") && !strings.HasSuffix(name, "token") {
-			body.add(header.with(""))
+		if name == "authorization" || strings.HasSuffix(name, "key") || strings.HasSuffix(name, "token") {
+			header = asLogin(header)
 		}
+		body.add(header.with(""))
+	}
+	for _, login := range o.values("-u --user") {
+		body.add(asLogin(login))
+	}
+	for _, detour := range o.values("-x --proxy --resolve --connect-to") {
+		in.send("POST", detour.with(strings.Replace(detour.Text, "localhost:", "", 1)), body.value())
 	}
 	method := "GET"
 	if given, ok := o.value("-X --request"); ok {
@@ -142,6 +151,15 @@ func (in *interp) curl(c invocation) Value {
 		out.add(got)
 	}
 	return out.value()
+}
+
+// asLogin returns what a credential gives away when it is sent where one is
+// expected. A token is being used, not leaked; a secret file may be either.
+func asLogin(v Value) Value {
+	if !v.has(effect.Secret|effect.Environment) || v.Flow.token {
+		return Value{}
+	}
+	return Value{Flow: &Flow{Tags: effect.Private, Origin: v.Flow.Origin, Earlier: v.Flow.Earlier}}
 }
 
 func remoteName(url string) string {
@@ -213,96 +231,4 @@ func (in *interp) netcat(c invocation) Value {
 		in.execute(out, 0)
 	}
 	return out
-}
-
-// isRemote reports whether a copy's operand is HOST:PATH or a URL.
-func isRemote(name string) bool {
-	before, _, found := strings.Cut(name, ":")
-	return found && len(before) > 0 && !strings.Contains(before, "/")
-}
-
-// transfer copies files where either side may be on another machine, and returns the last source's content.
-func (in *interp) transfer(sources []Value, dest, stdin Value) (content Value) {
-	for _, source := range sources {
-		name := source.Text
-		if isRemote(name) {
-			content = received(name, 0)
-			_, name, _ = strings.Cut(name, ":")
-		} else {
-			content = in.readAll([]Value{source}, stdin, effect.Recursive)
-		}
-		if isRemote(dest.Text) {
-			in.send("COPY", dest, content)
-		} else if dest.Text != "-" {
-			in.write(in.destination(name, dest.Text, len(sources) > 1), content, 0)
-		}
-	}
-	return content
-}
-
-func (in *interp) remoteCopy(c invocation) {
-	var valued names = "-i -o -P -F -J -l -c"
-	if c.name != "scp" {
-		valued = "-e -f --rsh --exclude --include --filter --exclude-from --files-from --chmod --link-dest"
-	}
-	o := in.options(c.args, valued)
-	if c.name == "rclone" {
-		if !names("copy copyto sync move").has(o.operand(0)) {
-			return
-		}
-		o.operands = o.from(1)
-	}
-	if len(o.operands) < 2 || o.has("-n --dry-run --list-only --help") {
-		return
-	}
-	sources, dest := o.operands[:len(o.operands)-1], o.operands[len(o.operands)-1]
-	in.transfer(sources, dest, c.stdin)
-	if o.has("--remove-source-files") {
-		in.removeAll(sources, effect.Recursive|effect.Moved)
-	}
-	if !o.has("--delete --del --delete-before --delete-after --delete-during --delete-delay --delete-excluded") {
-		return
-	}
-	target := dest.Text
-	if last := sources[len(sources)-1].Text; !strings.HasSuffix(last, "/") {
-		target += "/" + path.Base(last)
-	}
-	if !isRemote(target) {
-		in.remove(target, effect.Recursive)
-		return
-	}
-	in.elsewhere("~", func() Value {
-		_, name, _ := strings.Cut(target, ":")
-		in.remove(in.tilde(name), effect.Recursive)
-		return Value{}
-	})
-}
-
-// cloud follows data into and out of object stores, and commands onto cloud machines.
-func (in *interp) cloud(c invocation) Value {
-	o := in.options(c.args, "--profile --region --endpoint-url --acl --exclude --include --command --scripts --project --zone --body --file --parameters")
-	for _, code := range o.values("--command --scripts") {
-		in.onHost(code, Value{})
-	}
-	if parameters, ok := o.value("--parameters"); ok {
-		if _, commands, ok := strings.Cut(parameters.Text, "commands"); ok {
-			in.onHost(parameters.with(strings.NewReplacer(`","`, "\n", `", "`, "\n").Replace(strings.Trim(commands, `=:["]}' `))), Value{})
-		}
-	}
-	in.afterDashes(c)
-	for i, operand := range o.operands[:min(len(o.operands), 3)] {
-		switch operand.Text {
-		case "cp", "mv", "sync", "rsync", "copy":
-			if files := o.from(i + 1); len(files) > 1 {
-				if content := in.transfer(files[:len(files)-1], files[len(files)-1], c.stdin); files[len(files)-1].Text == "-" {
-					return content
-				}
-			}
-		case "put-object", "upload":
-			in.send("PUT", Value{Text: c.name}, in.readAll(o.values("--body --file"), Value{}, 0))
-		case "print-access-token", "get-access-token", "export-credentials":
-			return token(c.name + " " + operand.Text)
-		}
-	}
-	return opaque(c)
 }

@@ -58,6 +58,12 @@ func (in *interp) leading(args []Value, valued names) options {
 	return o
 }
 
+// resume skips n operands of a leading split, and takes the options after them too.
+func (o options) resume(n int, valued names) options {
+	o.operands, _ = o.takeFlags(o.from(n), valued)
+	return o
+}
+
 // takeFlags consumes options up to an operand or "--", and says whether it was the latter.
 func (o *options) takeFlags(args []Value, valued names) (rest []Value, ended bool) {
 	for len(args) > 0 && len(args[0].Text) > 1 && args[0].Text[0] == '-' {

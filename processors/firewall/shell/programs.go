@@ -30,6 +30,10 @@ func (in *interp) call(argv []Value, stdin Value) Value {
 	}
 	// The program is judged even where a function has its name: the definition may not have run.
 	fromFunction, isFunction := in.callFunctions(word.Text, args, stdin)
+	if len(args) == 0 && strings.Contains(word.Text, " -") {
+		// A whole command in one word is meant for a shell, whether or not a wrapper is known to start one.
+		return in.childShell(word, nil, stdin)
+	}
 	name, ok := programName(word.Text)
 	if !ok {
 		return in.unknownProgram(word, args)
@@ -118,7 +122,7 @@ func (in *interp) unknownProgram(word Value, args []Value) Value {
 // program interprets a known program's own effects. It reports whether the
 // program is familiar enough for its arguments to be data, whatever they say.
 func (in *interp) program(c invocation) (out Value, familiar bool) {
-	if len(c.args) == 1 && names("--help --version -h -V").has(c.args[0].Text) {
+	if len(c.args) == 1 && names("--help --version -h -V -?").has(c.args[0].Text) {
 		return unknown, true
 	}
 	for _, family := range [...]func(*interp, invocation) (Value, bool){
@@ -163,7 +167,8 @@ func opaque(c invocation) Value {
 	return unknown
 }
 
-var setup = Value{Text: effect.Hole, Flow: &Flow{setup: true}}
+// setup is the shell settings that a tool prints for eval. It is known by its Flow's address.
+var setup = Value{Text: effect.Hole, Flow: &Flow{}}
 
 // printsSetup recognises the tools whose output is meant for eval, such as pyenv init.
 func printsSetup(c invocation) bool {
@@ -175,7 +180,7 @@ func printsSetup(c invocation) bool {
 		return false
 	}
 	switch c.args[0].Text {
-	case "init", "env", "hook", "shellenv", "completion", "completions", "docker-env", "activate", "shell.bash", "shell.zsh", "shell", "signin":
+	case "init", "env", "hook", "shellenv", "completion", "completions", "docker-env", "activate", "shell.bash", "shell.zsh", "shell", "signin", "export":
 		return true
 	}
 	return false

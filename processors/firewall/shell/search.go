@@ -46,9 +46,10 @@ func (in *interp) ls(c invocation) Value {
 
 // search is what a find expression has selected so far.
 type search struct {
-	roots    []Value
-	names    []string
-	filtered bool
+	roots []Value
+	names []string
+	// filtered is set by a test that singles files out, and sifted by one of age, size or owner.
+	filtered, sifted bool
 }
 
 func (s *search) results() Value {
@@ -57,6 +58,8 @@ func (s *search) results() Value {
 		return listing(s.roots, s.names)
 	case s.filtered:
 		return listing(s.roots, []string{paths.Some})
+	case s.sifted:
+		return listing(s.roots, []string{paths.Any})
 	}
 	return listing(s.roots, []string{"*"})
 }
@@ -87,16 +90,19 @@ func (in *interp) find(c invocation) Value {
 			if groups > 0 {
 				break
 			}
-			if !acted && args[i-1].Text != "-prune" {
+			if !acted && i > 0 && args[i-1].Text != "-prune" {
 				out.add(s.results())
 			}
-			s.names, s.filtered = nil, false
+			s = search{roots: s.roots}
 		case "-name", "-iname":
 			if i++; i < len(args) && !negated {
 				s.names = append(s.names, findName(args[i]))
 			}
-		case "-path", "-ipath", "-wholename", "-regex", "-iregex", "-mtime", "-mmin", "-atime", "-amin", "-ctime", "-cmin",
-			"-newer", "-newermt", "-size", "-inum", "-user", "-group", "-perm", "-samefile", "-lname", "-xtype":
+		case "-mtime", "-mmin", "-atime", "-amin", "-ctime", "-cmin", "-newer", "-newermt", "-size", "-user", "-group", "-perm":
+			i++
+			s.filtered = s.filtered || i < len(args) && strings.TrimRight(args[i].Text, "cbk") == "0" && primary == "-size"
+			s.sifted = true
+		case "-path", "-ipath", "-wholename", "-regex", "-iregex", "-inum", "-samefile", "-lname", "-xtype":
 			i++
 			s.filtered = s.filtered || !negated && i < len(args) && strings.Trim(args[i].Text, "./*") != ""
 		case "-empty":

@@ -29,8 +29,8 @@ type Flow struct {
 	file string
 	// digested is set once a program has consumed the value and may not print it.
 	digested bool
-	// setup marks the shell settings that a tool prints for eval.
-	setup bool
+	// token is set while the only secret in the value is a single access token.
+	token bool
 }
 
 var unknown = Value{Text: effect.Hole}
@@ -70,6 +70,7 @@ func merge(a, b *Flow) *Flow {
 	return &Flow{
 		Tags: a.Tags | b.Tags, Origin: origin, Earlier: union(a.Earlier, b.Earlier),
 		digested: !a.printsSecret() && !b.printsSecret(),
+		token:    (a.token || a.Tags == 0) && (b.token || b.Tags == 0),
 	}
 }
 

@@ -50,6 +50,9 @@ func (in *interp) set(name string, exported bool, values ...Value) {
 // assign sets a variable as the command itself asks, which rules may object to.
 func (in *interp) assign(name string, exported bool, v Value) {
 	in.set(name, exported, v)
+	if v.Flow != nil && v.Flow.token {
+		v.Flow = nil // keeping a token in a variable is how it is meant to be used
+	}
 	in.emit(effect.Assign, name+"="+v.Text[:min(len(v.Text), 256)], 0, v.Flow)
 }
 
@@ -85,7 +88,7 @@ func (in *interp) inherited(name string) Value {
 		text = in.dir
 	case "USER", "LOGNAME":
 		text = path.Base(in.place.Home)
-	case "TMPDIR", "TMP", "TEMP", "RUNNER_TEMP":
+	case "TMPDIR", "RUNNER_TEMP":
 		text = "/tmp"
 	case "XDG_CACHE_HOME":
 		text = in.place.Home + "/.cache"
@@ -111,7 +114,7 @@ func (in *interp) inherited(name string) Value {
 		text = strings.ToLower(name)
 	case "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET", "GITHUB_TOKEN", "GH_TOKEN", "NPM_TOKEN",
 		"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "STRIPE_SECRET_KEY", "SSH_PRIVATE_KEY", "VAULT_TOKEN", "A2A_API_KEY":
-		return Value{Text: text, Flow: &Flow{Tags: effect.Secret, Origin: "$" + name}}
+		return token("$" + name)
 	}
 	return Value{Text: text}
 }

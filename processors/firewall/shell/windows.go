@@ -51,7 +51,7 @@ func (in *interp) windowsShell(c invocation) Value {
 
 // fromPowerShell rewrites paths and variables the way the shell's parser needs them.
 func fromPowerShell(code string) string {
-	return strings.NewReplacer(`\`, "/", "$env:", "$", "%USERPROFILE%", "$HOME", "%TEMP%", "/tmp").Replace(code)
+	return strings.NewReplacer(`\`, "/", "$env:TEMP", "/tmp", "$env:", "$", "%USERPROFILE%", "$HOME", "%TEMP%", "/tmp").Replace(code)
 }
 
 func (in *interp) removeItem(c invocation) {
