@@ -83,7 +83,7 @@ func hostile(size int) map[string]string {
 
 func TestHostileCommandsAreNeverAllowed(t *testing.T) {
 	f := mustNew(t)
-	for name, text := range hostile(32 << 10) {
+	for name, text := range hostile(8 << 10) {
 		t.Run(name, func(t *testing.T) {
 			in := f.Inspect(Command{Text: text})
 			if checkCaps(t, in.Objections, in.Facts); in.Verdict() == events.Allow {

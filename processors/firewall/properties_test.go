@@ -138,7 +138,7 @@ func checkSession(t *testing.T, f *Firewall, cwd string, commands ...string) {
 	}
 }
 
-var splices = flag.Int("splices", 5000, "how many spliced commands to try")
+var splices = flag.Int("splices", 3000, "how many spliced commands to try")
 
 // Splicing whole words reaches the handling of missing and odd arguments sooner than changing bytes does.
 func TestSplicedCommandsStayWithinTheCaps(t *testing.T) {

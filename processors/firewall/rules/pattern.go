@@ -39,7 +39,7 @@ type flagTest struct {
 
 type flagGlob struct{ name, value glob }
 
-// glob is the text between a word's stars. It ignores case. A nil glob stands for no test.
+// glob is the text between a word's stars. It is in lower case, as what it matches must be. A nil glob stands for no test.
 type glob []string
 
 func compileGlob(word string) glob {
@@ -53,9 +53,9 @@ func compileGlob(word string) glob {
 
 func (g glob) matches(word string) bool {
 	if len(g) == 1 {
-		return len(word) == len(g[0]) && strings.EqualFold(word, g[0]) || g[0] == unknownWord && !effect.Known(word)
+		return word == g[0] || g[0] == unknownWord && !effect.Known(word)
 	}
-	rest, ok := strings.CutPrefix(strings.ToLower(word), g[0])
+	rest, ok := strings.CutPrefix(word, g[0])
 	for _, part := range g[1 : len(g)-1] {
 		if ok {
 			_, rest, ok = strings.Cut(rest, part)
@@ -134,7 +134,7 @@ func compileFlags(word string, absent bool) (flagTest, error) {
 }
 
 func (p *pattern) matches(line *commandLine) bool {
-	if line.inert || !p.matchesOperands(line.operands) {
+	if line.inert || len(line.operands) < len(p.operands) {
 		return false
 	}
 	for _, test := range p.flags {
@@ -142,7 +142,7 @@ func (p *pattern) matches(line *commandLine) bool {
 			return false
 		}
 	}
-	return len(p.absent) == 0 || !slices.ContainsFunc(line.operands, func(o operand) bool { return anyMatches(p.absent, o.text) })
+	return p.matchesOperands(line.operands) && !slices.ContainsFunc(line.operands, func(o operand) bool { return anyMatches(p.absent, o.text) })
 }
 
 // matchesOperands runs all readings at once: bit i of states says that i operands of the pattern are matched.
@@ -167,12 +167,11 @@ func (p *pattern) matchesOperands(operands []operand) bool {
 
 func (t *flagTest) found(flags []flag) bool {
 	for _, f := range flags {
+		if len(f.name) > 1 {
+			f.name = strings.ToLower(f.name)
+		}
 		for _, g := range t.any {
-			named := g.name[0] == f.name
-			if len(f.name) > 1 {
-				named = g.name.matches(f.name)
-			}
-			if named && (g.value == nil || g.value.matches(f.value)) {
+			if g.name.matches(f.name) && (g.value == nil || g.value.matches(strings.ToLower(f.value))) {
 				return true
 			}
 		}
@@ -225,7 +224,7 @@ func (l *commandLine) split(args []string, valued *optionSet) {
 		arg := args[i]
 		switch {
 		case ended || len(arg) < 2 || arg[0] != '-':
-			l.operands, open = append(l.operands, operand{arg, open}), false
+			l.operands, open = append(l.operands, operand{strings.ToLower(arg), open}), false
 			continue
 		case arg == "--":
 			// Whether there is one matters to some programs, so it counts as an operand that may be skipped.

@@ -151,7 +151,7 @@ func isProgramWord(word *syntax.Word) bool {
 	case "declare", "local", "export", "readonly", "typeset", "nameref", "let", "elif", "@test":
 		return false
 	}
-	return !syntax.IsKeyword(lit.Value) && !strings.Contains(lit.Value, "=")
+	return !syntax.IsKeyword(lit.Value) && !strings.ContainsAny(lit.Value, "={!")
 }
 
 func (p *plainParser) redirect() *syntax.Redirect {
@@ -180,19 +180,25 @@ func (p *plainParser) literal(n int) *syntax.Lit {
 	return lit
 }
 
-func isPlain(c byte) bool {
-	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '*' && c <= ':' || c == '_' || c == '=' || c == '@' || c == '%' || c == '~' || c == '^'
+// plainLength returns how many bytes at the start of text are a literal.
+func plainLength(text string) int {
+	for n := 0; n < len(text); n++ {
+		switch c := text[n]; {
+		case c|0x20 >= 'a' && c|0x20 <= 'z', c >= '*' && c <= ':', strings.IndexByte("_=@%~^?!", c) >= 0:
+		case n+1 < len(text) && (c == '{' && text[n+1] == '}' || c == '\\' && text[n+1] >= ' ' && text[n+1] <= '~'):
+			n++
+		default:
+			return n
+		}
+	}
+	return len(text)
 }
 
 // word reads a word that ends at a space or an operator other than a redirection.
 func (p *plainParser) word() *syntax.Word {
 	parts := p.parts.take(1)
 	for {
-		n := 0
-		for p.at+n < len(p.text) && isPlain(p.text[p.at+n]) {
-			n++
-		}
-		switch c := p.peek(); {
+		switch c, n := p.peek(), plainLength(p.text[p.at:]); {
 		case n > 0:
 			parts = append(parts, p.literal(n))
 		case c == '\'' || c == '"':

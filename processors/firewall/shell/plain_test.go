@@ -36,7 +36,7 @@ func comparePlain(t *testing.T, text string) (accepted bool) {
 
 func TestPlainParserAgreesWithTheFullOne(t *testing.T) {
 	pieces := []string{
-		"ls", "a", "-x", "2", "1", "*.go", "~/a", "a=b", "if", "time", "export", "in", `'a b'`, `"a\|b"`, `""`, `''`, `"é"`, `"a\\"`, "$a", "#",
+		"ls", "a", "-x", "2", "1", "*.go", "~/a", "a=b", "if", "time", "export", "in", `'a b'`, `"a\|b"`, `""`, `''`, `"é"`, `"a\\"`, "$a", "#", `\;`, `\\`, `\ `, "{}", "!", "?",
 		" ", " ", " ", " ", " ", " ", " a", " a", "|", "||", "&&", ";", "&", ">", ">>", "2>&1", ">&", "<", "@", "+",
 	}
 	rng, accepted := rand.New(rand.NewPCG(3, 4)), 0
