@@ -28,8 +28,9 @@ const (
 	batchLastDeltaAt  = 23
 	batchHeaderBytes  = 61
 
-	batchMagic = 2
-	codecBits  = 0b111
+	batchMagic    = 2
+	codecBits     = 0b111
+	appendTimeBit = 0b1000
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -79,7 +80,7 @@ func (w batchRewrite) apply(raw []byte) ([]byte, *batchError) {
 		return nil, tooLarge()
 	case batch.ReadFrom(raw) != nil || batch.Magic != batchMagic || int(batch.Length) != len(raw)-batchEpochAt:
 		return nil, invalidBatch("not one record batch of format 2")
-	case uint32(batch.CRC) != crc32.Checksum(raw[batchAttributesAt:], castagnoli):
+	case !matchesCRC(raw):
 		return nil, invalidBatch("the batch does not match its CRC")
 	case !isPlainBatch(raw):
 		return nil, invalidBatch("transactional, control and append-time batches are not accepted")
@@ -149,6 +150,24 @@ func sealBatch(raw []byte) []byte {
 	binary.BigEndian.PutUint32(raw[batchLengthAt:], uint32(len(raw)-batchEpochAt))
 	binary.BigEndian.PutUint32(raw[batchCRCAt:], crc32.Checksum(raw[batchAttributesAt:], castagnoli))
 	return raw
+}
+
+// flagAppendTime marks stored batches in place. One that has been damaged on
+// disk keeps its wrong CRC, for the reader to find.
+func flagAppendTime(batches []byte) {
+	for len(batches) >= batchHeaderBytes {
+		size := batchSize(batches)
+		if size < batchHeaderBytes || size > len(batches) || !matchesCRC(batches[:size]) {
+			return
+		}
+		batches[batchAttributesAt+1] |= appendTimeBit
+		sealBatch(batches[:size])
+		batches = batches[size:]
+	}
+}
+
+func matchesCRC(raw []byte) bool {
+	return binary.BigEndian.Uint32(raw[batchCRCAt:]) == crc32.Checksum(raw[batchAttributesAt:], castagnoli)
 }
 
 // batchSize and batchEnd read a stored batch's header: its length with the

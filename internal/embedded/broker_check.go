@@ -100,7 +100,7 @@ func checkSegment(data []byte, base, start, reached int64) (segment, *damage) {
 			return seg, nil
 		case batchEnd(rest) <= start:
 			seg.live += size // its records may have been scrubbed
-		case crc32.Checksum(rest[batchAttributesAt:size], castagnoli) != binary.BigEndian.Uint32(rest[batchCRCAt:]):
+		case !matchesCRC(rest[:size]):
 			return fail("a batch does not match its CRC")
 		}
 		seg.whole, seg.batches, seg.end = seg.whole+size, seg.batches+1, batchEnd(rest)

@@ -181,7 +181,7 @@ func TestAppendTimeReplacesTheProducersTime(t *testing.T) {
 		&kgo.Record{Topic: "work", Value: []byte(value), Timestamp: claimed},
 	).FirstErr())
 	for _, r := range poll(t, client, 2*len(codecs)+2) {
-		appended := !r.Timestamp.Before(before) && !r.Timestamp.After(time.Now())
+		appended := r.Attrs.TimestampType() == 1 && !r.Timestamp.Before(before) && !r.Timestamp.After(time.Now())
 		if string(r.Value) != value || r.Topic == "in" && !appended || r.Topic == "work" && !r.Timestamp.Equal(claimed) {
 			t.Errorf("%s offset %d has time %v and %d bytes", r.Topic, r.Offset, r.Timestamp, len(r.Value))
 		}
