@@ -21,7 +21,7 @@ func clientNamed(word string) client {
 	case "sshpass", "mongo", "mongosh", "mongodump", "mongorestore", "mongoexport", "mongoimport", "cqlsh",
 		"cypher-shell", "useradd", "usermod":
 		return client{name: word, password: "p"}
-	case "sqlcmd", "bcp", "zip", "unzip", "ipmitool", "mosquitto_pub", "mosquitto_sub":
+	case "sqlcmd", "bcp", "zip", "unzip", "ipmitool", "mosquitto_pub", "mosquitto_sub": //nolint:misspell // the programs' names
 		return client{name: word, password: "P"}
 	case "redis-cli", "valkey-cli":
 		return client{name: word, password: "a"}

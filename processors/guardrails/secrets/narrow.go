@@ -141,12 +141,13 @@ func escapeEnd(text string, i int) int {
 func keepHeredocs(text string, spans []Span) []Span {
 	const maxDelimiters = 4096 // bytes; to search more for every span would take quadratic time
 	delimiters := ""
-	for rest, found := text, true; len(delimiters) <= maxDelimiters; {
-		if _, rest, found = strings.Cut(rest, "<<"); !found {
+	for rest := text; len(delimiters) <= maxDelimiters; {
+		_, after, found := strings.Cut(rest, "<<")
+		if !found {
 			return slices.DeleteFunc(spans, func(span Span) bool { return strings.Contains(delimiters, text[span.Start:span.End]) })
 		}
-		word, n := delimiterAt(rest)
-		if rest = rest[n:]; !strings.Contains(delimiters, word) {
+		word, n := delimiterAt(after)
+		if rest = after[n:]; !strings.Contains(delimiters, word) {
 			delimiters += word + "\n"
 		}
 	}

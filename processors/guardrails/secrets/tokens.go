@@ -113,7 +113,7 @@ func isPhrase(body string) bool {
 			return false
 		}
 	}
-	return !looksRandom(body) && !(has(body, isUpper) && has(body, isLower))
+	return !looksRandom(body) && (!has(body, isUpper) || !has(body, isLower))
 }
 
 // privateKey reads a PEM block from the end of "-----BEGIN". It proposes each

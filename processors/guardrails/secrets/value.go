@@ -157,7 +157,7 @@ func (v value) isReference() bool {
 		return false
 	}
 	name := text[1:skip(text, 1, isName)]
-	return v.quote != `'` || oneOf(at(text, 1), "{(") || len(name) == len(text)-1 && !(has(name, isDigit) && has(name, isLower))
+	return v.quote != `'` || oneOf(at(text, 1), "{(") || len(name) == len(text)-1 && (!has(name, isDigit) || !has(name, isLower))
 }
 
 // isMethodCall recognises db.users.drop(), which another program may run.
