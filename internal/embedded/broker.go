@@ -86,7 +86,7 @@ func (b *Broker) open(cfg BrokerConfig) (err error) {
 	if b.listener, err = net.Listen("tcp", cfg.Listen); err != nil {
 		return err
 	}
-	b.pipes = newPipeListener(dialable(b.listener.Addr()))
+	b.pipes = newPipeListener(Dialable(b.listener.Addr()))
 	b.cluster, err = kfake.NewCluster(
 		kfake.NumBrokers(1),
 		kfake.ClusterID("sluice"),

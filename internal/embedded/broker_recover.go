@@ -116,7 +116,7 @@ func (seg segment) shorten(path string) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(path, data[seg.live:seg.whole])
+	return ReplaceFile(path, data[seg.live:seg.whole])
 }
 
 // resetAdmin makes the configured password hold: kfake prefers the saved one.

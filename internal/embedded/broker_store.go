@@ -263,7 +263,7 @@ func writeJSON(path string, v any) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(path, data)
+	return ReplaceFile(path, data)
 }
 
 func ignoreMissing(err error) error {

@@ -46,9 +46,9 @@ func folderLock(dir string) (*flock.Flock, error) {
 	return flock.New(filepath.Join(dir, ".lock")), nil
 }
 
-// replaceFile leaves path with its old content or all of data, whenever the
+// ReplaceFile leaves path with its old content or all of data, whenever the
 // machine stops.
-func replaceFile(path string, data []byte) error {
+func ReplaceFile(path string, data []byte) error {
 	f, err := os.OpenFile(path+".tmp", os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
@@ -73,9 +73,9 @@ func syncPath(path string) error {
 
 var loopback = net.IPv4(127, 0, 0, 1)
 
-// dialable turns a listener's address into one that a client on this machine
+// Dialable turns a listener's address into one that a client on this machine
 // can dial.
-func dialable(addr net.Addr) *net.TCPAddr {
+func Dialable(addr net.Addr) *net.TCPAddr {
 	tcp := *addr.(*net.TCPAddr)
 	if tcp.IP.IsUnspecified() {
 		tcp.IP = loopback

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,8 +41,18 @@ type EngineConfig struct {
 type Engine struct {
 	cfg          EngineConfig
 	http, native net.Listener
-	serving      atomic.Pointer[childPorts]
+	serving      atomic.Pointer[child]
 	status       atomic.Pointer[string]
+
+	mu        sync.Mutex // keeps a child from serving with an earlier set of tenants
+	tenants   map[string]Login
+	stopChild context.CancelCauseFunc
+}
+
+// child is one run of ClickHouse.
+type child struct {
+	childPorts
+	ctx context.Context // ends when the run should
 }
 
 // NewEngine takes the ports. Run must follow, and gives them back.
@@ -83,10 +95,10 @@ func (cfg *EngineConfig) prepare() (err error) {
 }
 
 // HTTPAddr returns the host:port of the HTTP interface.
-func (e *Engine) HTTPAddr() string { return dialable(e.http.Addr()).String() }
+func (e *Engine) HTTPAddr() string { return Dialable(e.http.Addr()).String() }
 
 // NativeAddr returns the host:port of the native protocol.
-func (e *Engine) NativeAddr() string { return dialable(e.native.Addr()).String() }
+func (e *Engine) NativeAddr() string { return Dialable(e.native.Addr()).String() }
 
 // Status is empty while ClickHouse serves. Otherwise it tells a user what the
 // engine is doing, or why it failed.
@@ -96,8 +108,8 @@ func (e *Engine) Status() string { return *e.status.Load() }
 // Call it once.
 func (e *Engine) Run(ctx context.Context) {
 	var relays conc.WaitGroup
-	relays.Go(func() { e.relay(ctx, e.http, func(p *childPorts) int { return p.HTTP }) })
-	relays.Go(func() { e.relay(ctx, e.native, func(p *childPorts) int { return p.Native }) })
+	relays.Go(func() { e.relay(e.http, func(c *child) int { return c.HTTP }) })
+	relays.Go(func() { e.relay(e.native, func(c *child) int { return c.Native }) })
 	defer func() {
 		e.status.Store(new("ClickHouse has stopped"))
 		e.http.Close()
@@ -108,6 +120,9 @@ func (e *Engine) Run(ctx context.Context) {
 	for wait := firstRetry; ; wait = min(2*wait, lastRetry) {
 		began := time.Now()
 		err := e.runOnce(ctx)
+		for errors.Is(err, errNewTenants) && ctx.Err() == nil {
+			err = e.runOnce(ctx)
+		}
 		if ctx.Err() != nil {
 			return
 		}
@@ -129,40 +144,63 @@ func (e *Engine) runOnce(ctx context.Context) error {
 	library := e.cfg.Library
 	if library == "" {
 		var err error
-		library, err = pinnedEngine().fetch(ctx, e.cfg.Progress, func(step string) { e.status.Store(&step) })
+		library, err = platformEngine().fetch(ctx, e.cfg.Progress, func(step string) { e.status.Store(&step) })
 		if err != nil {
 			return err
 		}
-		e.status.Store(new("starting ClickHouse"))
+		if e.Status() != errNewTenants.Error() {
+			e.status.Store(new("starting ClickHouse"))
+		}
 	}
 	ports, err := freePorts()
 	if err != nil {
 		return fmt.Errorf("start ClickHouse: %w", err)
 	}
-	defer e.serving.Store(nil)
-	return runChild(ctx, e.cfg, library, ports, func() {
-		e.serving.Store(&ports)
-		e.status.Store(new(""))
-		e.cfg.Log.Info("ClickHouse is serving", "http", e.HTTPAddr(), "native", e.NativeAddr(), "confined", canConfine())
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	e.mu.Lock()
+	tenants := e.tenants
+	e.stopChild = stop
+	e.mu.Unlock()
+
+	err = runChild(ctx, childOrders{e.cfg.Dir, library, engineFiles(e.cfg, ports, tenants)}, ports, func(alive context.Context) {
+		views := tenantViews{cfg: e.cfg, port: ports.HTTP}
+		views.refresh(alive)
+		e.announce(&child{ports, alive})
+		views.follow(alive)
 	})
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.serving.Store(nil)
+	return cmp.Or(context.Cause(ctx), err)
 }
 
-func (e *Engine) relay(ctx context.Context, listener net.Listener, port func(*childPorts) int) {
+func (e *Engine) announce(c *child) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if c.ctx.Err() == nil {
+		e.serving.Store(c)
+		e.status.Store(new(""))
+		e.cfg.Log.Info("ClickHouse is serving", "http", e.HTTPAddr(), "native", e.NativeAddr(), "confined", canConfine())
+	}
+}
+
+func (e *Engine) relay(listener net.Listener, port func(*child) int) {
 	var conns conc.WaitGroup
 	defer conns.Wait()
 	acceptAll(listener, e.cfg.Log, func(client net.Conn) {
 		conns.Go(func() {
 			defer client.Close()
-			ports := e.serving.Load()
-			if ports == nil {
+			run := e.serving.Load()
+			if run == nil {
 				return
 			}
-			child, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: loopback, Port: port(ports)})
+			child, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: loopback, Port: port(run)})
 			if err != nil {
 				return
 			}
 			defer child.Close()
-			defer context.AfterFunc(ctx, func() { client.Close(); child.Close() })()
+			defer context.AfterFunc(run.ctx, func() { client.Close(); child.Close() })()
 			// An error on either side just ends the connection.
 			conns.Go(func() {
 				_, _ = io.Copy(child, client)

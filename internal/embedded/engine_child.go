@@ -33,6 +33,8 @@ const (
 	childStopTimeout = 10 * time.Second
 )
 
+var childClient = http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+
 type childPorts struct{ HTTP, Native int }
 
 // childOrders is what the parent writes to the lifeline, the child's standard
@@ -44,8 +46,8 @@ type childOrders struct {
 }
 
 // runChild runs ClickHouse until it dies or ctx ends, and calls ready once it
-// answers.
-func runChild(ctx context.Context, cfg EngineConfig, library string, ports childPorts, ready func()) error {
+// answers, with a context that ends when it does.
+func runChild(ctx context.Context, orders childOrders, ports childPorts, ready func(alive context.Context)) error {
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("start ClickHouse: %w", err)
@@ -76,13 +78,13 @@ func runChild(ctx context.Context, cfg EngineConfig, library string, ports child
 		return fmt.Errorf("start ClickHouse: %w", err)
 	}
 	// A write fails only if the child has gone, which Wait explains.
-	_ = json.NewEncoder(lifeline).Encode(childOrders{cfg.Dir, library, engineFiles(cfg, ports)})
+	_ = json.NewEncoder(lifeline).Encode(orders)
 
 	var probe sync.WaitGroup
 	probe.Go(func() {
 		if awaitPing(alive, ports.HTTP) {
 			serving.Store(true)
-			ready()
+			ready(alive)
 		}
 	})
 	_ = cmd.Wait() // the state says the same, and also covers exit status 0
@@ -109,10 +111,9 @@ func freePorts() (childPorts, error) {
 // awaitPing reports whether the HTTP port, the last to open, answered before
 // ctx ended.
 func awaitPing(ctx context.Context, port int) bool {
-	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://%s:%d/ping", loopback, port), nil)
 	for ; err == nil && ctx.Err() == nil; time.Sleep(25 * time.Millisecond) {
-		if resp, err := client.Do(req); err == nil {
+		if resp, err := childClient.Do(req); err == nil {
 			resp.Body.Close()
 			if resp.StatusCode == http.StatusOK {
 				return true

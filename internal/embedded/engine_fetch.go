@@ -26,16 +26,20 @@ const (
 )
 
 // enginePackage is one of ClickHouse's own npm packages. Its integrity is the
-// hash of its tarball, as `npm view` prints it.
+// hash of its tarball, as `npm view` prints it. Where none is pinned, there is
+// only npm's check against the registry's hash.
 type enginePackage struct{ spec, integrity string }
 
-// pinnedEngine returns the zero package where no checksum is known.
-func pinnedEngine() enginePackage {
+// platformEngine returns the zero package where there is none.
+func platformEngine() enginePackage {
 	return map[string]enginePackage{
 		"linux/amd64": {
 			"@chdb/lib-linux-x64-gnu@" + engineVersion,
 			"sha512-XP97mMqnc5tZpKQywR8N7cLTsHNiTmHr30pC5mzo3jWmukjKn2IBa60c2B/gWUNcuFjOMjWoorQICCqBVj5wpw==",
 		},
+		"linux/arm64":  {spec: "@chdb/lib-linux-arm64-gnu@" + engineVersion},
+		"darwin/amd64": {spec: "@chdb/lib-darwin-x64@" + engineVersion},
+		"darwin/arm64": {spec: "@chdb/lib-darwin-arm64@" + engineVersion},
 	}[runtime.GOOS+"/"+runtime.GOARCH]
 }
 
@@ -43,7 +47,7 @@ func pinnedEngine() enginePackage {
 // folder, or in $SLUICE_CACHE. If it is not there, it fetches it with npm and
 // reports on progress, which may be nil. Processes may call it at the same time.
 func FetchEngine(ctx context.Context, progress io.Writer) (path string, err error) {
-	return pinnedEngine().fetch(ctx, progress, func(string) {})
+	return platformEngine().fetch(ctx, progress, func(string) {})
 }
 
 // CacheDir returns the folder for downloads: $SLUICE_CACHE, or one in the
@@ -61,7 +65,7 @@ func CacheDir() (string, error) {
 
 func (p enginePackage) fetch(ctx context.Context, progress io.Writer, status func(string)) (string, error) {
 	if p.spec == "" {
-		return "", fmt.Errorf("no ClickHouse engine is pinned for %s/%s: %s", runtime.GOOS, runtime.GOARCH, otherEngines)
+		return "", fmt.Errorf("there is no ClickHouse engine for %s/%s: %s", runtime.GOOS, runtime.GOARCH, otherEngines)
 	}
 	cache, err := CacheDir()
 	if err != nil {
@@ -150,7 +154,7 @@ func (p enginePackage) download(ctx context.Context, dir string, report func(str
 	}
 }
 
-// unpack checks the tarball against the pin, and only then reads it.
+// unpack checks the tarball against the pin, if any, and only then reads it.
 func (p enginePackage) unpack(ctx context.Context, tarball, library string) error {
 	in, err := os.Open(tarball)
 	if err != nil {
@@ -163,7 +167,7 @@ func (p enginePackage) unpack(ctx context.Context, tarball, library string) erro
 	if err != nil {
 		return err
 	}
-	if got := "sha512-" + base64.StdEncoding.EncodeToString(hash.Sum(nil)); got != p.integrity {
+	if got := "sha512-" + base64.StdEncoding.EncodeToString(hash.Sum(nil)); p.integrity != "" && got != p.integrity {
 		return fmt.Errorf("%s has checksum %s, not the pinned %s: check npm's registry setting", p.spec, got, p.integrity)
 	}
 
@@ -172,7 +176,7 @@ func (p enginePackage) unpack(ctx context.Context, tarball, library string) erro
 		return err
 	}
 	archive := tar.NewReader(plain)
-	for name := ""; name != "package/"+libraryName; {
+	for name := ""; name != "package/"+libraryName && name != "package/libchdb.dylib"; {
 		header, err := archive.Next()
 		if err != nil {
 			return fmt.Errorf("find %s in %s: %w", libraryName, p.spec, err)

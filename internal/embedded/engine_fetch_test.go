@@ -65,6 +65,13 @@ func TestRacingFetchesDownloadOnce(t *testing.T) {
 	}
 }
 
+func TestPackageWithoutAPinIsFetched(t *testing.T) {
+	path := must(enginePackage{spec: localPackage(t).spec}.fetch(t.Context(), nil, func(string) {}))
+	if got := string(must(os.ReadFile(path))); got != "library" {
+		t.Errorf("the library holds %q", got)
+	}
+}
+
 func TestFetchFailuresGiveANextStep(t *testing.T) {
 	pkg := localPackage(t)
 	fetch := func(p enginePackage) error {

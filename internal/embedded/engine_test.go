@@ -38,16 +38,16 @@ func engineVictim(dir string) (string, error) {
 	return e.HTTPAddr(), nil
 }
 
-func needEngine(t *testing.T) {
+func needEngine(t testing.TB) {
 	t.Helper()
-	if pinnedEngine().spec == "" {
-		skipOutsideCI(t, "no ClickHouse engine is pinned for this platform")
+	if platformEngine().spec == "" {
+		skipOutsideCI(t, "there is no ClickHouse engine for this platform")
 	}
 	_, err := FetchEngine(t.Context(), os.Stderr)
 	check(t, err)
 }
 
-func runEngine(t *testing.T, cfg EngineConfig) (_ *Engine, stop func()) {
+func runEngine(t testing.TB, cfg EngineConfig) (_ *Engine, stop func()) {
 	cfg.Log = slog.New(slog.NewTextHandler(t.Output(), nil))
 	e := must(NewEngine(cfg))
 	ctx, cancel := context.WithCancel(t.Context())
@@ -61,7 +61,7 @@ func runEngine(t *testing.T, cfg EngineConfig) (_ *Engine, stop func()) {
 	return e, stop
 }
 
-func startEngine(t *testing.T, dir string) (_ *Engine, stop func()) {
+func startEngine(t testing.TB, dir string) (_ *Engine, stop func()) {
 	needEngine(t)
 	e, stop := runEngine(t, engineConfig(dir))
 	eventually(t, "ClickHouse serves", func() bool { return e.Status() == "" })
@@ -302,7 +302,9 @@ func TestChildEndsIfItsPortIsTaken(t *testing.T) {
 	defer taken.Close()
 	ports.Native = taken.Addr().(*net.TCPAddr).Port
 	ctx := testContext(t)
-	err := runChild(ctx, engineConfig(t.TempDir()), must(FetchEngine(ctx, nil)), ports, func() { t.Error("it claims to serve") })
+	cfg := engineConfig(t.TempDir())
+	orders := childOrders{cfg.Dir, must(FetchEngine(ctx, nil)), engineFiles(cfg, ports, nil)}
+	err := runChild(ctx, orders, ports, func(context.Context) { t.Error("it claims to serve") })
 	check(t, ctx.Err())
 	wantError(t, err, "Address already in use")
 }

@@ -104,7 +104,7 @@ func needProgram(t *testing.T, name string) {
 	}
 }
 
-func skipOutsideCI(t *testing.T, why string) {
+func skipOutsideCI(t testing.TB, why string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
 		t.Fatal(why)

@@ -13,6 +13,8 @@
   <!-- A server's caches are gigabytes each. -->
   <mark_cache_size>134217728</mark_cache_size>
   <index_mark_cache_size>67108864</index_mark_cache_size>
+  <!-- A user could offer its cached results to another. -->
+  <query_cache><max_size_in_bytes>0</max_size_in_bytes></query_cache>
   <max_server_memory_usage_to_ram_ratio>0.5</max_server_memory_usage_to_ram_ratio>
   <memory_worker_period_ms>1000</memory_worker_period_ms>
   <merge_tree>

@@ -29,6 +29,15 @@
         <output_format_schema><const/></output_format_schema>
       </constraints>
     </reader>
+    <!-- A view runs with its definer's rights and its caller's settings, and some settings hold SQL. This drops them all. -->
+    <definer>
+      <profile>reader</profile>
+      <readonly>1</readonly>
+      <!-- These apply a caller's conditions to the values of hidden rows. -->
+      <use_skip_indexes>0</use_skip_indexes>
+      <optimize_use_projections>0</optimize_use_projections>
+      <optimize_use_projection_filtering>0</optimize_use_projection_filtering>
+    </definer>
   </profiles>
   <users>
     <default>
@@ -45,6 +54,8 @@
       <networks><ip>127.0.0.1</ip></networks>
       <grants>
         <query>GRANT ALL ON ${database}.*</query>
+        <query>GRANT ALL ON ${views}.*</query>
+        <query>GRANT SET DEFINER ON "${definer}"</query>
         <query>GRANT TABLE ENGINE ON *</query>
         <query>GRANT SELECT ON system.parts</query>
       </grants>
@@ -60,5 +71,19 @@
         <query>GRANT SELECT ON system.parts</query>
       </grants>
     </${reader}>
+    <${definer}>
+      <password_sha256_hex>${definer_hash}</password_sha256_hex>
+      <profile>definer</profile>
+      <grants>
+        <query>GRANT SELECT ON ${database}.*</query>
+      </grants>
+      <databases>
+        <${database}>
+          <!-- No name means every table. Not currentUser(): a native client can say who that is. -->
+          <table name=""><filter>tenant = substring(authenticatedUser(), ${tenant_id_at})</filter></table>
+        </${database}>
+      </databases>
+    </${definer}>
+    ${tenants}
   </users>
 </clickhouse>
