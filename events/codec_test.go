@@ -68,10 +68,10 @@ func TestNoZeroValueMeansAllowed(t *testing.T) {
 	if (*events.Decision)(nil).Allowed() || new(events.Decision).Allowed() {
 		t.Error("an empty decision allows")
 	}
-	if _, err := events.ResultCodec.Encode(&events.ActionResult{Decision: &events.Decision{}}); err == nil {
+	if _, err := events.ResultCodec.Encode(&events.Result{Decision: &events.Decision{}}); err == nil {
 		t.Error("a decision without a verdict was encoded")
 	}
-	record, _ := events.ResultCodec.Encode(&events.ActionResult{Decision: &events.Decision{Verdict: events.Block}})
+	record, _ := events.ResultCodec.Encode(&events.Result{Decision: &events.Decision{Verdict: events.Block}})
 	if !bytes.HasSuffix(record, []byte{2, 0, 0, 0, 0, 0}) {
 		t.Errorf("block is not symbol 0: % x", record)
 	}

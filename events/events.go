@@ -4,39 +4,10 @@ package events
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 )
-
-// The verdicts.
-const (
-	Allow  = "allow"
-	Review = "review"
-	Block  = "block"
-)
-
-// Gravity orders verdicts. Anything that is not allow or review counts as a block.
-func Gravity(verdict string) int {
-	switch verdict {
-	case Allow:
-		return 0
-	case Review:
-		return 1
-	}
-	return 2
-}
-
-// Allowed reports whether the agent may go on. No decision means no.
-func (d *Decision) Allowed() bool { return d != nil && d.Verdict == Allow }
-
-// Ruling returns the objection that settled the verdict, or the zero value if it is allow.
-func (d *Decision) Ruling() Objection {
-	if d.Allowed() || len(d.Objections) == 0 {
-		return Objection{}
-	}
-	return d.Objections[0]
-}
 
 // The codes of a Rejection.
 const (
@@ -49,12 +20,21 @@ const (
 	CodeConflict      = "conflict"
 	CodeForbidden     = "forbidden"
 	CodeLimit         = "limit"
+	CodePending       = "pending"
 	CodeInternal      = "internal"
 )
 
 // Reject returns a Rejection, which is also an error.
 func Reject(code, format string, args ...any) *Rejection {
 	return &Rejection{Code: code, Cause: fmt.Sprintf(format, args...)}
+}
+
+// AsRejection returns the Rejection in err, or else a new one with a code.
+func AsRejection(err error, code string) *Rejection {
+	if rejection, ok := errors.AsType[*Rejection](err); ok {
+		return rejection
+	}
+	return Reject(code, "%v", err)
 }
 
 func (r *Rejection) Error() string { return r.Cause }
@@ -74,9 +54,20 @@ func RecordID(prefix string, stream byte, partition int, seq int64, salt uint32)
 // PartitionOfID returns the partition encoded in a RecordID.
 func PartitionOfID(id string) (partition int32, ok bool) {
 	_, digits, _ := strings.Cut(id, "_")
-	if len(digits) != 26 {
+	raw, err := hex.DecodeString(digits)
+	if err != nil || len(raw) != 13 || len(id) > 32 {
 		return 0, false
 	}
-	n, err := strconv.ParseUint(digits[2:6], 16, 16)
-	return int32(n), err == nil
+	return int32(binary.BigEndian.Uint16(raw[1:])), true
+}
+
+// TaskID returns the id of the task that an evaluation's audit id belongs to.
+func TaskID(auditID string) string { return "tsk_" + strings.TrimPrefix(auditID, "evt_") }
+
+// CaseID is the inverse of TaskID. It leaves an audit id as it is.
+func CaseID(id string) string {
+	if digits, ok := strings.CutPrefix(id, "tsk_"); ok {
+		return "evt_" + digits
+	}
+	return id
 }

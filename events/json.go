@@ -87,6 +87,26 @@ func ParseAction(text []byte) (*Action, error) {
 	return nil, Reject(CodeInvalid, "context must be a string or an object")
 }
 
+// ParseMessage reads a message from JSON, keeping the payload's bytes as they were signed. Errors are *Rejection.
+func ParseMessage(text []byte) (*Message, error) {
+	var in struct {
+		Message
+		Payload jsontext.Value `json:"payload"`
+		Ts      jsontext.Value `json:"ts"`
+	}
+	if err := UnmarshalJSON(text, &in); err != nil {
+		return nil, err
+	}
+	message := &in.Message
+	// Each may come as itself, or as a string that holds it.
+	for raw, field := range map[*jsontext.Value]*string{&in.Payload: &message.Payload, &in.Ts: &message.Ts} {
+		if *field = string(*raw); raw.Kind() == '"' {
+			_ = json.Unmarshal(*raw, field) // it has been read once already
+		}
+	}
+	return message, nil
+}
+
 // A timestamp is RFC 3339, with the variations that the RFC lets readers accept.
 type timestamp time.Time
 

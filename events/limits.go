@@ -1,17 +1,36 @@
 package events
 
-// Limits on an Action's fields, in bytes.
+import "strings"
+
+// Limits on fields, in bytes.
 const (
 	MaxCommandBytes = 256 << 10
+	MaxPayloadBytes = 256 << 10 // of a message
 	MaxContextBytes = 64 << 10
+	MaxNoteBytes    = 16 << 10 // ground rules, reasons and a task's output
 	MaxPathBytes    = 4096
 	MaxNameBytes    = 256 // event ids, agents, sessions and tools
 )
 
+// Limits on numbers.
+const (
+	MaxSeconds = 30 * 24 * 60 * 60 // any deadline
+	MaxTier    = 99
+)
+
 // Check reports what admission would refuse an action for. Errors are *Rejection.
 func (a *Action) Check() error {
-	if a.Command == "" {
+	switch mode, timeout := Value(a.Gate2Mode), a.TimeoutSeconds; {
+	case a.Command == "" && a.Report == nil:
 		return Reject(CodeInvalid, "command is required")
+	case a.Command != "" && a.Report != nil:
+		return Reject(CodeInvalid, "a report has no command")
+	case mode != "" && mode != ModeAPI && mode != ModeSelf && mode != ModeSkip:
+		return Reject(CodeInvalid, "gate2Mode must be api, self or skip")
+	case timeout != nil && (*timeout < 1 || *timeout > MaxSeconds):
+		return Reject(CodeInvalid, "timeoutSeconds must be from 1 to %d", MaxSeconds)
+	case Value(a.Tier) < 0 || Value(a.Tier) > MaxTier:
+		return Reject(CodeInvalid, "tier must be from 0 to %d", MaxTier)
 	}
 	for _, field := range []struct {
 		name  string
@@ -21,6 +40,7 @@ func (a *Action) Check() error {
 		{"command", &a.Command, MaxCommandBytes}, {"context", a.Context, MaxContextBytes}, {"cwd", a.Cwd, MaxPathBytes},
 		{"event_id", a.EventID, MaxNameBytes}, {"agent", a.Agent, MaxNameBytes},
 		{"session", a.Session, MaxNameBytes}, {"tool", a.Tool, MaxNameBytes},
+		{"pipeline", a.Pipeline, MaxNameBytes}, {"workspace", a.Workspace, MaxNameBytes}, {"groundRules", a.GroundRules, MaxNoteBytes},
 	} {
 		if size := len(Value(field.value)); size > field.limit {
 			return Reject(CodeTooLarge, "%s is %d bytes; the limit is %d", field.name, size, field.limit)
@@ -30,6 +50,14 @@ func (a *Action) Check() error {
 		return Reject(CodeInvalid, "occurred_at is in the year %d; is it in milliseconds?", at.Year())
 	}
 	return nil
+}
+
+// Clip returns at most so many bytes of text, without cutting a character.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "")
 }
 
 // Value returns an optional field's value, or the zero value if it is null.

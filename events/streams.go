@@ -26,7 +26,7 @@ type Stream[I, V any] struct {
 	Parts func(*V) (*Link, *I, *Rejection)
 }
 
-// Actions is the stream of evaluations.
+// Actions is the stream of evaluations, tasks and approvals.
 var Actions = Stream[ActionInput, ActionVerdict]{
 	Name:     "actions",
 	Code:     1,
@@ -34,6 +34,16 @@ var Actions = Stream[ActionInput, ActionVerdict]{
 	Verdicts: NewCodec[ActionVerdict]("ActionVerdict"),
 	Stamp:    func(in *ActionInput) *Stamp { return &in.Stamp },
 	Parts:    func(v *ActionVerdict) (*Link, *ActionInput, *Rejection) { return &v.Link, &v.Input, v.Rejection },
+}
+
+// Messages is the stream of channel messages.
+var Messages = Stream[MessageInput, MessageVerdict]{
+	Name:     "messages",
+	Code:     2,
+	Inputs:   NewCodec[MessageInput]("MessageInput"),
+	Verdicts: NewCodec[MessageVerdict]("MessageVerdict"),
+	Stamp:    func(in *MessageInput) *Stamp { return &in.Stamp },
+	Parts:    func(v *MessageVerdict) (*Link, *MessageInput, *Rejection) { return &v.Link, &v.Input, v.Rejection },
 }
 
 // Control is the stream of policy changes. It has one partition.
@@ -49,7 +59,8 @@ var Control = Stream[PolicyChange, PolicyVerdict]{
 // Codecs of the topics that outside programs write and read.
 var (
 	ActionCodec   = NewCodec[Action]("Action")
-	ResultCodec   = NewCodec[ActionResult]("ActionResult")
+	ResultCodec   = NewCodec[Result]("Result")
+	MessageCodec  = NewCodec[Message]("Message")
 	RejectedCodec = NewCodec[Rejected]("Rejected")
 )
 

@@ -5,9 +5,21 @@ import (
 	"time"
 )
 
+// Report is the outcome of a task, from the agent that ran it.
+type Report struct {
+	// The task.
+	TaskID string `avro:"task_id" json:"taskId"`
+	// One of completed, failed and aborted.
+	Status string `avro:"status" json:"status"`
+	// The command's exit code.
+	ExitCode *int `avro:"exit_code" json:"exitCode"`
+	// Its output or error, up to 16 KiB.
+	Output *string `avro:"output" json:"output"`
+}
+
 // Action is what an agent is about to do. Producers write it to sluice.in.<tenant>.actions.
 type Action struct {
-	// A shell command, a tool call or prose, up to 256 KiB.
+	// A shell command, a tool call or prose, up to 256 KiB. Empty in a report.
 	Command string `avro:"command" json:"command"`
 	// The producer's own id, returned in the result. Sending it again for the same agent is a retry.
 	EventID *string `avro:"event_id" json:"eventId"`
@@ -23,17 +35,61 @@ type Action struct {
 	Context *string `avro:"context" json:"context"`
 	// The producer's own time. It drives windows only in a history tenant.
 	OccurredAt *time.Time `avro:"occurred_at" json:"occurredAt"`
+	// The id or slug of a pipeline whose checks are added.
+	Pipeline *string `avro:"pipeline" json:"pipeline"`
+	// The id of a workspace in which the agent's scope is checked.
+	Workspace *string `avro:"workspace" json:"workspace"`
+	// The action's tier, for a scope that names tiers.
+	Tier *int `avro:"tier" json:"tier"`
+	// Rules for Gate 2, added to the pipeline's.
+	GroundRules *string `avro:"ground_rules" json:"groundRules"`
+	// One of api, self and skip.
+	Gate2Mode *string `avro:"gate2_mode" json:"gate2Mode"`
+	// Submit the action as a task.
+	Task *bool `avro:"task" json:"task"`
+	// How long the task may run.
+	TimeoutSeconds *int `avro:"timeout_seconds" json:"timeoutSeconds"`
+	// In place of a command: the outcome of a task.
+	Report *Report `avro:"report" json:"report"`
 }
 
-// Objection is one rule's case against an action.
+// Message is a signed envelope for a channel. Producers write it to sluice.in.<tenant>.messages.
+type Message struct {
+	// The channel's id.
+	Channel string `avro:"channel" json:"channel"`
+	// A JSON object with from, to, topic and content, exactly as it was signed.
+	Payload string `avro:"payload" json:"payload"`
+	// Unix seconds, as signed.
+	Ts string `avro:"ts" json:"ts"`
+	// Hex HMAC-SHA256 of ts, a colon and the payload.
+	Sig string `avro:"sig" json:"sig"`
+	// The producer's own id, returned in the result. Sending it again to the same channel is a retry.
+	EventID *string `avro:"event_id" json:"eventId"`
+}
+
+// Judgement is Gate 2's opinion, as it was recorded. Replay never asks a model again.
+type Judgement struct {
+	// Review if the judge failed.
+	Verdict string `avro:"verdict" json:"verdict"`
+	// The judge's reason, or why it failed.
+	Reason string `avro:"reason" json:"reason"`
+	// The model, or self.
+	Judge string `avro:"judge" json:"judge"`
+	// There was no usable answer.
+	Failed bool `avro:"failed" json:"failed"`
+	// Only the pipeline's own ground rules objected, so its monitor mode lifts this.
+	OnPipelineRules bool `avro:"on_pipeline_rules" json:"onPipelineRules"`
+}
+
+// Objection is one rule's case against an action or a message.
 type Objection struct {
-	// The gate that raised it.
+	// The gate that raised it, or 0 for policy: a freeze, a scope, a channel's rules.
 	Gate int `avro:"gate" json:"gate"`
-	// The rule's id or the pattern's name.
+	// The rule's id, the pattern's name, or a custom pattern itself.
 	Rule string `avro:"rule" json:"rule"`
 	// What the rule asks for.
 	Verdict string `avro:"verdict" json:"verdict"`
-	// The part of the command that matched.
+	// The part of the text that matched.
 	Matched string `avro:"matched" json:"matched"`
 	// Why it matters.
 	Reason string `avro:"reason" json:"reason"`
@@ -41,25 +97,35 @@ type Objection struct {
 	Safer string `avro:"safer" json:"safer"`
 	// Audit ids of the earlier events that made a Gate 3 pattern.
 	Earlier []string `avro:"earlier" json:"earlier"`
-	// The id of the exception, monitor or monitored key that lifted it. Empty means enforced.
+	// The id of the exception, monitor, monitored key or pipeline, or approval that lifted it. Empty means enforced.
 	Waiver string `avro:"waiver" json:"waiver"`
 }
 
-// Decision is the answer to an action.
+// Decision is the answer to an action or a message.
 type Decision struct {
 	// Names this decision everywhere.
 	AuditID string `avro:"audit_id" json:"auditId"`
 	// The gravest enforced objection's verdict, or allow.
 	Verdict string `avro:"verdict" json:"verdict"`
+	// Set if Gate 2 gave an opinion.
+	Gate2 *Judgement `avro:"gate2" json:"gate2"`
 	// False if an earlier gate blocked.
 	Gate3Ran bool `avro:"gate3_ran" json:"gate3Ran"`
 	// Enforced ones first, and among those the gravest.
 	Objections []Objection `avro:"objections" json:"objections"`
+	// The agent's role, if a workspace's scope was checked.
+	Role string `avro:"role" json:"role"`
+	// Set if a person can approve this review.
+	ApprovalID string `avro:"approval_id" json:"approvalId"`
+	// Set if the caller's own model is to judge: what to ask it.
+	Prompt string `avro:"prompt" json:"prompt"`
+	// Set if the action was submitted as a task.
+	TaskID string `avro:"task_id" json:"taskId"`
 }
 
 // Rejection says why an input got no verdict.
 type Rejection struct {
-	// One of malformed, unknown_schema, too_large, invalid, unknown_tenant, not_found, conflict, forbidden, limit and internal.
+	// One of malformed, unknown_schema, too_large, invalid, unknown_tenant, not_found, conflict, forbidden, limit, pending and internal.
 	Code string `avro:"code" json:"code"`
 	// The cause, for people. It never quotes a secret.
 	Cause string `avro:"cause" json:"cause"`
@@ -67,24 +133,50 @@ type Rejection struct {
 	Hash string `avro:"hash" json:"hash"`
 }
 
-// ActionResult is a record on sluice.out.<tenant>: the answer to one record on the in topic, at least once.
-type ActionResult struct {
+// Result is a record on sluice.out.<tenant>: the answer to one record on an in topic, at least once. A task or a review gets another each time it moves on.
+type Result struct {
+	// The stream that the record was sent to.
+	Stream string `avro:"stream" json:"stream"`
 	// The producer's event id.
 	EventID string `avro:"event_id" json:"eventId"`
-	// The action's partition on the in topic.
+	// The record's partition on the in topic.
 	Partition int `avro:"partition" json:"partition"`
-	// The action's offset on the in topic.
+	// The record's offset on the in topic.
 	Offset int64 `avro:"offset" json:"offset"`
-	// The agent that asked.
+	// The agent that asked, or a message's sender.
 	Agent string `avro:"agent" json:"agent"`
 	// The agent's session.
 	Session string `avro:"session" json:"session"`
-	// True only if the verdict is allow.
+	// True only if the agent may go ahead now.
 	Allowed bool `avro:"allowed" json:"allowed"`
 	// The verdict. Null if the record was rejected.
 	Decision *Decision `avro:"decision" json:"decision"`
 	// Why there is no decision.
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
+	// The task's state, for a task.
+	TaskState string `avro:"task_state" json:"taskState"`
+	// The approval's state, for a review.
+	Approval string `avro:"approval" json:"approval"`
+}
+
+// Rejected is a record on sluice.rejected: an input that got no verdict.
+type Rejected struct {
+	// Stays the same if the record is delivered twice.
+	AuditID string `avro:"audit_id" json:"auditId"`
+	// When the input arrived.
+	Time time.Time `avro:"time" json:"time"`
+	// Whose input it was.
+	Tenant string `avro:"tenant" json:"tenant"`
+	// The producer's event id, if it could be read.
+	EventID string `avro:"event_id" json:"eventId"`
+	// The topic that held the input.
+	Topic string `avro:"topic" json:"topic"`
+	// Its partition.
+	Partition int `avro:"partition" json:"partition"`
+	// Its offset.
+	Offset int64 `avro:"offset" json:"offset"`
+	// The cause.
+	Rejection Rejection `avro:"rejection" json:"rejection"`
 }
 
 // Origin is where a record from the Kafka door was read.
@@ -123,12 +215,42 @@ type Stamp struct {
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
 }
 
-// ActionInput is an admitted action: checked, masked and stamped.
+// Step moves an open case on: a task, a review, or an evaluation that waits for Gate 2.
+type Step struct {
+	// One of judge, self-judge, approve, reject, complete, fail, abort and expire.
+	Operation string `avro:"operation" json:"operation"`
+	// The case's audit id.
+	ID string `avro:"id" json:"id"`
+	// The key may act on other keys' tasks.
+	Privileged bool `avro:"privileged" json:"privileged"`
+	// A reason, or a task's output, with secrets masked.
+	Note string `avro:"note" json:"note"`
+	// A task's exit code.
+	ExitCode *int `avro:"exit_code" json:"exitCode"`
+	// For judge and self-judge.
+	Judgement *Judgement `avro:"judgement" json:"judgement"`
+}
+
+// FailedLogin is a request whose API key was unknown, revoked or expired.
+type FailedLogin struct {
+	// Where it came from.
+	Address string `avro:"address" json:"address"`
+	// What it asked for.
+	Route string `avro:"route" json:"route"`
+	// Why the key was refused.
+	Cause string `avro:"cause" json:"cause"`
+	// Failures since the last record that were throttled and have none of their own.
+	Unrecorded int64 `avro:"unrecorded" json:"unrecorded"`
+}
+
+// ActionInput is an admitted action or step: checked, masked and stamped.
 type ActionInput struct {
 	// Added by admission.
 	Stamp Stamp `avro:"stamp" json:"stamp"`
 	// A keyed hash of the action before masking, which tells a retry from a different body.
 	BodyHash int64 `avro:"body_hash" json:"bodyHash"`
+	// A keyed hash of the parts that an approval covers, before masking.
+	CommandHash []byte `avro:"command_hash" json:"commandHash"`
 	// The agent whose windows it belongs to.
 	Agent string `avro:"agent" json:"agent"`
 	// The agent's session.
@@ -147,6 +269,32 @@ type ActionInput struct {
 	History bool `avro:"history" json:"history"`
 	// The kinds of secret that were masked.
 	Secrets []string `avro:"secrets" json:"secrets"`
+	// The pipeline's id.
+	Pipeline string `avro:"pipeline" json:"pipeline"`
+	// What the pipeline's patterns found in the raw text.
+	Matches []Objection `avro:"matches" json:"matches"`
+	// What the firewall found in the raw text, but does not once it is masked.
+	Hidden []Objection `avro:"hidden" json:"hidden"`
+	// The workspace's id.
+	Workspace string `avro:"workspace" json:"workspace"`
+	// The action's tier.
+	Tier *int `avro:"tier" json:"tier"`
+	// Only the scope is checked, and no gate.
+	ScopeOnly bool `avro:"scope_only" json:"scopeOnly"`
+	// The request's own ground rules.
+	GroundRules string `avro:"ground_rules" json:"groundRules"`
+	// One of api, self and skip, or empty.
+	Gate2Mode string `avro:"gate2_mode" json:"gate2Mode"`
+	// It is submitted as a task.
+	Task bool `avro:"task" json:"task"`
+	// How long the task may run, or 0 for the pipeline's default.
+	TimeoutSeconds int `avro:"timeout_seconds" json:"timeoutSeconds"`
+	// The tenant's tasks this month in the other partitions, as last counted, if its plan has a quota.
+	TasksElsewhere int64 `avro:"tasks_elsewhere" json:"tasksElsewhere"`
+	// Set, in place of an action, for a step.
+	Step *Step `avro:"step" json:"step"`
+	// Set, in place of an action, for a request whose key was refused.
+	FailedLogin *FailedLogin `avro:"failed_login" json:"failedLogin"`
 }
 
 // Link is a verdict's place in its partition's hash chain.
@@ -177,6 +325,44 @@ type Fact struct {
 	Detail string `avro:"detail" json:"detail"`
 }
 
+// Question is what Gate 2's judge is to be asked about a text.
+type Question struct {
+	// The tenant's judge to ask. Empty means the default one.
+	Judge string `avro:"judge" json:"judge"`
+	// The ground rules of the pipeline or channel.
+	Rules string `avro:"rules" json:"rules"`
+	// The request's own ground rules. They are judged apart, so they can't undo the others.
+	CallerRules string `avro:"caller_rules" json:"callerRules"`
+}
+
+// Case is an action that is still in play after its first record, or lately was.
+type Case struct {
+	// The audit id of its first record.
+	ID string `avro:"id" json:"id"`
+	// One of judge, self-judge, approval, use and outcome; empty once it is closed.
+	Awaiting string `avro:"awaiting" json:"awaiting"`
+	// When the wait ends.
+	Deadline time.Time `avro:"deadline" json:"deadline"`
+	// When it last changed.
+	Updated time.Time `avro:"updated" json:"updated"`
+	// As things stand. While the judge is awaited, it is that of the other gates.
+	Decision Decision `avro:"decision" json:"decision"`
+	// What the judge is to be asked.
+	Question *Question `avro:"question" json:"question"`
+	// One of pending, approved, rejected, expired, used and withdrawn, if it has needed approval.
+	Approval string `avro:"approval" json:"approval"`
+	// The key that approved or rejected it.
+	DecidedBy string `avro:"decided_by" json:"decidedBy"`
+	// One of PENDING, VALIDATING, APPROVED, EXECUTING, COMPLETED, FAILED and ABORTED, for a task.
+	TaskState string `avro:"task_state" json:"taskState"`
+	// The last step's reason or output.
+	Note string `avro:"note" json:"note"`
+	// A task's exit code.
+	ExitCode *int `avro:"exit_code" json:"exitCode"`
+	// What Gate 3 is to remember if a task under review goes ahead.
+	Facts []Fact `avro:"facts" json:"facts"`
+}
+
 // ActionVerdict is a record on sluice.verdicts.actions: one input and all that followed from it.
 type ActionVerdict struct {
 	// Its place in the chain.
@@ -185,40 +371,120 @@ type ActionVerdict struct {
 	Input ActionInput `avro:"input" json:"input"`
 	// The version of the built-in rules.
 	RuleVersion string `avro:"rule_version" json:"ruleVersion"`
-	// The answer. Null if the input was rejected.
+	// The answer that this record gives, if it gives one.
 	Decision *Decision `avro:"decision" json:"decision"`
-	// The input repeated an event id, and the decision is the first one again.
+	// The input repeated an event id, and nothing new was decided.
 	Retry bool `avro:"retry" json:"retry"`
-	// Why there is no decision.
+	// Why the input was refused.
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
 	// What Gate 3 remembers.
 	Facts []Fact `avro:"facts" json:"facts"`
+	// The verdict under which Gate 3 remembers the action, or empty if this record adds nothing to the windows.
+	RememberedAs string `avro:"remembered_as" json:"rememberedAs"`
+	// The case that this record opens or moves on, as it now stands.
+	Case *Case `avro:"case" json:"case"`
+	// The case's first input, if that is not this record's.
+	Subject *ActionInput `avro:"subject" json:"subject"`
+	// The states that a task passed through.
+	TaskStates []string `avro:"task_states" json:"taskStates"`
+	// The case's approval was opened or moved on.
+	ApprovalChanged bool `avro:"approval_changed" json:"approvalChanged"`
+	// The approval that this action used up, as it now stands.
+	Used *Case `avro:"used" json:"used"`
 }
 
-// Rejected is a record on sluice.rejected: an input that got no verdict.
-type Rejected struct {
-	// Stays the same if the record is delivered twice.
-	AuditID string `avro:"audit_id" json:"auditId"`
-	// When the input arrived.
-	Time time.Time `avro:"time" json:"time"`
-	// Whose input it was.
-	Tenant string `avro:"tenant" json:"tenant"`
-	// The producer's event id, if it could be read.
-	EventID string `avro:"event_id" json:"eventId"`
-	// The topic that held the input.
+// MessageInput is an admitted message, or the judge's opinion of one.
+type MessageInput struct {
+	// Added by admission.
+	Stamp Stamp `avro:"stamp" json:"stamp"`
+	// The channel's id.
+	Channel string `avro:"channel" json:"channel"`
+	// A keyed hash of ts and the payload, which tells a repeat.
+	EnvelopeHash int64 `avro:"envelope_hash" json:"envelopeHash"`
+	// Why the signature was not accepted. Empty if it was.
+	SignatureFault string `avro:"signature_fault" json:"signatureFault"`
+	// The sender.
+	From string `avro:"from" json:"from"`
+	// The recipient.
+	To string `avro:"to" json:"to"`
+	// The topic.
 	Topic string `avro:"topic" json:"topic"`
-	// Its partition.
-	Partition int `avro:"partition" json:"partition"`
-	// Its offset.
-	Offset int64 `avro:"offset" json:"offset"`
-	// The cause.
-	Rejection Rejection `avro:"rejection" json:"rejection"`
+	// The content, with secrets and redacted text masked.
+	Content string `avro:"content" json:"content"`
+	// The payload's other fields as a JSON object, masked likewise.
+	Extra string `avro:"extra" json:"extra"`
+	// The bytes of content and other fields, before masking.
+	Size int `avro:"size" json:"size"`
+	// The kinds of secret that were masked.
+	Secrets []string `avro:"secrets" json:"secrets"`
+	// What the channel's patterns found in the raw text.
+	Matches []Objection `avro:"matches" json:"matches"`
+	// For the judge's opinion: the audit id of the message.
+	Judges string `avro:"judges" json:"judges"`
+	// The judge's opinion.
+	Judgement *Judgement `avro:"judgement" json:"judgement"`
+}
+
+// MessageVerdict is a record on sluice.verdicts.messages.
+type MessageVerdict struct {
+	// Its place in the chain.
+	Link Link `avro:"link" json:"link"`
+	// The input, as admitted.
+	Input MessageInput `avro:"input" json:"input"`
+	// The version of the built-in rules.
+	RuleVersion string `avro:"rule_version" json:"ruleVersion"`
+	// Allow means delivered. Null while the judge is awaited.
+	Decision *Decision `avro:"decision" json:"decision"`
+	// A delivered message's place in its channel, from 1.
+	Number int64 `avro:"number" json:"number"`
+	// The input repeated an event id, and nothing new was decided.
+	Retry bool `avro:"retry" json:"retry"`
+	// Why the input was refused.
+	Rejection *Rejection `avro:"rejection" json:"rejection"`
+	// The audit id of the message, if it now waits for the judge.
+	Pending string `avro:"pending" json:"pending"`
+	// What the judge is to be asked.
+	Question *Question `avro:"question" json:"question"`
+	// When the wait for the judge ends.
+	Deadline *time.Time `avro:"deadline" json:"deadline"`
+	// The message that the judge's opinion is about.
+	Subject *MessageInput `avro:"subject" json:"subject"`
 }
 
 // Tenant is a team whose keys, policy and history are kept apart from all others.
 type Tenant struct {
-	// Its events are imported history: windows follow occurred_at.
+	// What people call it.
+	Name string `avro:"name" json:"name"`
+	// The id of its plan. Without one it has no limits and every feature.
+	Plan string `avro:"plan" json:"plan"`
+	// Its events are imported history: windows follow occurred_at, and reviews await no approval.
 	History bool `avro:"history" json:"history"`
+	// How long a review waits for approval, and an approval for its use. The default is an hour.
+	ApprovalSeconds *int `avro:"approval_seconds" json:"approvalSeconds"`
+}
+
+// Features are the parts of Sluice that a plan can switch off. Each is on unless it is false.
+type Features struct {
+	// Gate 2.
+	DualGateFirewall *bool `avro:"dual_gate_firewall" json:"dualGateFirewall"`
+	// Reading the audit trail.
+	OcsfAudit *bool `avro:"ocsf_audit" json:"ocsfAudit"`
+	// Webhooks.
+	Webhooks *bool `avro:"webhooks" json:"webhooks"`
+}
+
+// Plan is a named set of limits. One that is null does not apply.
+type Plan struct {
+	// Pipelines.
+	MaxPipelines *int `avro:"max_pipelines" json:"maxPipelines"`
+	// Workspaces.
+	MaxWorkspaces *int `avro:"max_workspaces" json:"maxWorkspaces"`
+	// Channels.
+	MaxChannels *int `avro:"max_channels" json:"maxChannels"`
+	// Tasks in a calendar month, in UTC.
+	MaxTasksPerMonth *int64 `avro:"max_tasks_per_month" json:"maxTasksPerMonth"`
+	// What is switched off.
+	Features Features `avro:"features" json:"features"`
 }
 
 // Key is an API key. Only its hash is stored.
@@ -229,10 +495,16 @@ type Key struct {
 	Permissions []string `avro:"permissions" json:"permissions"`
 	// If set, everything sent with this key counts as this agent's.
 	Agent string `avro:"agent" json:"agent"`
+	// If set, everything sent with this key goes through this pipeline.
+	Pipeline string `avro:"pipeline" json:"pipeline"`
+	// If set, everything sent with this key is checked against this workspace's scopes.
+	Workspace string `avro:"workspace" json:"workspace"`
 	// Objections to its commands are recorded but not enforced.
 	Monitor bool `avro:"monitor" json:"monitor"`
 	// When it stops working.
 	ExpiresAt *time.Time `avro:"expires_at" json:"expiresAt"`
+	// After a rotation, when the token before stops working.
+	PreviousExpiresAt *time.Time `avro:"previous_expires_at" json:"previousExpiresAt"`
 }
 
 // Waiver lifts one rule's objections, as an exception or in monitor mode. Each scope that is set must match.
@@ -261,14 +533,120 @@ type Pack struct {
 type ProducerSchema struct {
 	// The registry subject.
 	Subject string `avro:"subject" json:"subject"`
+	// The event that its records are read as.
+	Event string `avro:"event" json:"event"`
 	// The schema's JSON.
 	Schema string `avro:"schema" json:"schema"`
+}
+
+// FirewallConfig is what a pipeline adds to the built-in rules.
+type FirewallConfig struct {
+	// The judge sees every command, and callers can't skip it.
+	Gate2Enabled bool `avro:"gate2_enabled" json:"gate2Enabled"`
+	// What the judge is to enforce.
+	GroundRules string `avro:"ground_rules" json:"groundRules"`
+	// The id of the judge to ask. The default is the one named default, or else the server's.
+	Judge string `avro:"judge" json:"judge"`
+	// Regular expressions in JavaScript's dialect, unanchored and ignoring case.
+	DenylistPatterns []string `avro:"denylist_patterns" json:"denylistPatterns"`
+	// Enforce, the default, or monitor, which records this pipeline's own objections without enforcing them.
+	Mode string `avro:"mode" json:"mode"`
+}
+
+// Pipeline is a named set of checks, and the home of tasks.
+type Pipeline struct {
+	// What people call it.
+	Name string `avro:"name" json:"name"`
+	// A second id, unique in the tenant. The default is made from the name.
+	Slug string `avro:"slug" json:"slug"`
+	// What it is for.
+	Description string `avro:"description" json:"description"`
+	// How long a task may run unless it says otherwise. The default is a day.
+	TaskTimeoutSeconds *int `avro:"task_timeout_seconds" json:"taskTimeoutSeconds"`
+	// Its checks.
+	FirewallConfig FirewallConfig `avro:"firewall_config" json:"firewallConfig"`
+}
+
+// ScopedAgent is an agent's role and scope in a workspace.
+type ScopedAgent struct {
+	// The agent.
+	Name string `avro:"name" json:"name"`
+	// One of architect, expert and observer.
+	Role string `avro:"role" json:"role"`
+	// What it may do.
+	Scope []string `avro:"scope" json:"scope"`
+}
+
+// ScopeManifest lists a workspace's agents.
+type ScopeManifest struct {
+	// Any other agent is refused.
+	Agents []ScopedAgent `avro:"agents" json:"agents"`
+}
+
+// Workspace is a set of agents, each limited to a scope.
+type Workspace struct {
+	// What people call it.
+	Name string `avro:"name" json:"name"`
+	// What it is for.
+	Description string `avro:"description" json:"description"`
+	// Its agents.
+	ScopeManifest ScopeManifest `avro:"scope_manifest" json:"scopeManifest"`
+}
+
+// ChannelPolicy says which messages a channel delivers.
+type ChannelPolicy struct {
+	// The most bytes of content and other fields, apart from from, to and topic.
+	MaxMessageSize *int `avro:"max_message_size" json:"maxMessageSize"`
+	// If empty, any topic.
+	AllowedTopics []string `avro:"allowed_topics" json:"allowedTopics"`
+	// Block, the default, refuses a message that holds a secret. Strip masks it and delivers the rest.
+	OnSensitive string `avro:"on_sensitive" json:"onSensitive"`
+	// A message that matches one is refused.
+	DenylistPatterns []string `avro:"denylist_patterns" json:"denylistPatterns"`
+	// Text that matches one is masked.
+	RedactPatterns []string `avro:"redact_patterns" json:"redactPatterns"`
+	// If set, the judge sees every message.
+	GroundRules string `avro:"ground_rules" json:"groundRules"`
+	// The id of the judge to ask.
+	Judge string `avro:"judge" json:"judge"`
+}
+
+// Channel carries signed messages between agents.
+type Channel struct {
+	// What people call it.
+	Name string `avro:"name" json:"name"`
+	// What it is for.
+	Description string `avro:"description" json:"description"`
+	// If set, only these may send, each under a secret of its own.
+	Members []string `avro:"members" json:"members"`
+	// Its rules.
+	Policy ChannelPolicy `avro:"policy" json:"policy"`
+}
+
+// Judge is a model behind an OpenAI-compatible chat endpoint. Its API key is stored encrypted.
+type Judge struct {
+	// The base URL, such as https://api.openai.com/v1.
+	URL string `avro:"url" json:"url"`
+	// The model's name.
+	Model string `avro:"model" json:"model"`
+	// How long it may take. The default is 15.
+	TimeoutSeconds *int `avro:"timeout_seconds" json:"timeoutSeconds"`
+}
+
+// Freeze stops one agent, or a whole tenant, until it is deleted.
+type Freeze struct {
+	// The agent. Empty means every agent of the tenant.
+	Agent string `avro:"agent" json:"agent"`
+	// Why.
+	Reason string `avro:"reason" json:"reason"`
 }
 
 // Resource is a piece of policy. The field for the change's kind is set.
 type Resource struct {
 	// Kind tenant.
 	Tenant *Tenant `avro:"tenant" json:"tenant"`
+	// Kind plan.
+	Plan *Plan `avro:"plan" json:"plan"`
 	// Kind key.
 	Key *Key `avro:"key" json:"key"`
 	// Kinds exception and monitor.
@@ -277,12 +655,24 @@ type Resource struct {
 	Pack *Pack `avro:"pack" json:"pack"`
 	// Kind schema.
 	Schema *ProducerSchema `avro:"schema" json:"schema"`
+	// Kind pipeline.
+	Pipeline *Pipeline `avro:"pipeline" json:"pipeline"`
+	// Kind workspace.
+	Workspace *Workspace `avro:"workspace" json:"workspace"`
+	// Kind channel.
+	Channel *Channel `avro:"channel" json:"channel"`
+	// Kind judge.
+	Judge *Judge `avro:"judge" json:"judge"`
+	// Kind freeze.
+	Freeze *Freeze `avro:"freeze" json:"freeze"`
 }
 
-// PolicyChange asks to create, update or delete one resource. Its actor is the stamp's key.
+// PolicyChange asks to create, update or delete one resource.
 type PolicyChange struct {
 	// Who asked, when, and for which tenant.
 	Stamp Stamp `avro:"stamp" json:"stamp"`
+	// The default tenant's key that asked on this tenant's behalf, if one did.
+	Operator string `avro:"operator" json:"operator"`
 	// One of create, update and delete.
 	Operation string `avro:"operation" json:"operation"`
 	// The kind of resource.
@@ -293,7 +683,7 @@ type PolicyChange struct {
 	BaseVersion int64 `avro:"base_version" json:"baseVersion"`
 	// The whole new value; empty for a delete.
 	Resource Resource `avro:"resource" json:"resource"`
-	// The hash of a new API key.
+	// A key's hashes, or a channel's or judge's secrets encrypted under the master key. Empty keeps what there is.
 	Secret []byte `avro:"secret" json:"secret"`
 }
 

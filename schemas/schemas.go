@@ -19,6 +19,11 @@ import (
 //go:embed published/*.avsc
 var files embed.FS
 
+// OpenAPI describes the HTTP API.
+//
+//go:embed openapi.yaml
+var OpenAPI []byte
+
 // FirstProducerID is where the ids of producers' own schemas start. Lower ids are Sluice's.
 const FirstProducerID = 100_000
 

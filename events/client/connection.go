@@ -4,10 +4,13 @@ package client
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 
@@ -24,6 +27,8 @@ type Connection struct {
 	APIKey         string `json:"apiKey,omitempty"`
 	Tenant         string `json:"tenant"`
 	SchemaRegistry string `json:"schemaRegistry"`
+	// Certificate is the server's own, in PEM, if it serves HTTPS. Clients that read this file trust it.
+	Certificate string `json:"certificate,omitempty"`
 	// Kafka can write the tenant's in topics and read its out topic.
 	Kafka *Kafka `json:"kafka,omitempty"`
 	// Auditor can read all tenants' verdicts, OCSF records and rejections. Only the default tenant has it.
@@ -43,6 +48,7 @@ type Kafka struct {
 type ClickHouse struct {
 	HTTP     string `json:"http"`
 	Native   string `json:"native"`
+	Database string `json:"database"`
 	Username string `json:"username"`
 	Password string `json:"password"`
 }
@@ -83,7 +89,17 @@ func Find(dir string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return New(connection.URL, cmp.Or(key, connection.APIKey)), nil
+	connection.APIKey = cmp.Or(key, connection.APIKey)
+	return connection.Client(), nil
+}
+
+// Client returns an HTTP client with the connection's key.
+func (c *Connection) Client() *Client {
+	client := New(c.URL, c.APIKey)
+	if roots := x509.NewCertPool(); roots.AppendCertsFromPEM([]byte(c.Certificate)) {
+		client.HTTP = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	}
+	return client
 }
 
 // ReadConnection reads what the server that uses a data folder wrote there.

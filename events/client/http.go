@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,10 +17,15 @@ import (
 	"example.com/sluice/events"
 )
 
+// TenantHeader carries a Client's Tenant.
+const TenantHeader = "Sluice-Tenant"
+
 // A Client calls the HTTP API. It is safe for concurrent use.
 type Client struct {
 	URL, APIKey string
-	HTTP        *http.Client
+	// Tenant, if set, is the tenant that an admin key of the default tenant acts for.
+	Tenant string
+	HTTP   *http.Client
 }
 
 // New returns a client of the server at an origin, such as http://127.0.0.1:7480.
@@ -33,6 +39,8 @@ type APIError struct {
 	Message string `json:"error"`
 	Reason  string `json:"reason,omitempty"`
 	Code    string `json:"code,omitempty"`
+	// AuditID is set if the refusal is a recorded verdict.
+	AuditID string `json:"audit_id,omitempty"`
 }
 
 func (e *APIError) Error() string {
@@ -50,6 +58,9 @@ func (c *Client) Send(ctx context.Context, method, path string, body []byte) (*h
 	}
 	request.Header.Set("Authorization", "Bearer "+c.APIKey)
 	request.Header.Set("Content-Type", "application/json")
+	if c.Tenant != "" {
+		request.Header.Set(TenantHeader, c.Tenant)
+	}
 	response, err := c.HTTP.Do(request)
 	if err != nil || response.StatusCode < http.StatusMultipleChoices {
 		return response, err
@@ -83,8 +94,9 @@ func (c *Client) Call(ctx context.Context, method, path string, in, out any) (er
 	return nil
 }
 
-// List returns every page of a list, whose items are under a name.
-func (c *Client) List(ctx context.Context, path, name string) (all []jsontext.Value, err error) {
+// List returns up to limit items of a list, or all if it is 0. In each page they are under a name.
+func (c *Client) List(ctx context.Context, path, name string, limit int) (all []jsontext.Value, err error) {
+	const maxPage = 1000
 	separator := "?"
 	if strings.Contains(path, "?") {
 		separator = "&"
@@ -94,11 +106,11 @@ func (c *Client) List(ctx context.Context, path, name string) (all []jsontext.Va
 			NextCursor string                      `json:"nextCursor"`
 			Items      map[string][]jsontext.Value `json:",embed"`
 		}
-		if err := c.Call(ctx, http.MethodGet, path+separator+"cursor="+url.QueryEscape(cursor), nil, &page); err != nil {
+		if err := c.Call(ctx, http.MethodGet, fmt.Sprintf("%s%slimit=%d&cursor=%s", path, separator, min(cmp.Or(limit, maxPage), maxPage), url.QueryEscape(cursor)), nil, &page); err != nil {
 			return nil, err
 		}
-		if all, cursor = append(all, page.Items[name]...), page.NextCursor; cursor == "" {
-			return all, nil
+		if all, cursor = append(all, page.Items[name]...), page.NextCursor; cursor == "" || limit > 0 && len(all) >= limit {
+			return all[:min(cmp.Or(limit, len(all)), len(all))], nil
 		}
 	}
 }

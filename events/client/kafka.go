@@ -31,6 +31,7 @@ func NewProducer(c *Connection, options ...kgo.Opt) (*Producer, error) {
 
 // A Receipt is an event's place on its in topic, which its result repeats.
 type Receipt struct {
+	Stream    string
 	Partition int
 	Offset    int64
 }
@@ -38,25 +39,35 @@ type Receipt struct {
 // Produce returns once the actions are durable. It gives an event id to each that has none,
 // so after an error it is safe to produce the same actions again.
 func (p *Producer) Produce(ctx context.Context, actions ...*events.Action) ([]Receipt, error) {
-	records := make([]*kgo.Record, len(actions))
-	topic := events.InTopic(p.tenant, events.Actions.Name)
-	for i, action := range actions {
-		if action.EventID == nil {
-			action.EventID = new(rand.Text())
+	return produce(ctx, p, events.Actions.Name, events.ActionCodec, actions, func(a *events.Action) (**string, string) { return &a.EventID, events.Value(a.Agent) })
+}
+
+// Send is Produce for channel messages. events.SignMessage makes one.
+func (p *Producer) Send(ctx context.Context, messages ...*events.Message) ([]Receipt, error) {
+	return produce(ctx, p, events.Messages.Name, events.MessageCodec, messages, func(m *events.Message) (**string, string) { return &m.EventID, m.Channel })
+}
+
+// produce keys each record, which keeps an agent's or a channel's events in order if the topic has several partitions.
+func produce[T any](ctx context.Context, p *Producer, stream string, codec *events.Codec[T], batch []*T, fields func(*T) (eventID **string, key string)) ([]Receipt, error) {
+	records := make([]*kgo.Record, len(batch))
+	topic := events.InTopic(p.tenant, stream)
+	for i, event := range batch {
+		eventID, key := fields(event)
+		if *eventID == nil {
+			*eventID = new(rand.Text())
 		}
-		value, err := events.ActionCodec.Encode(action)
+		value, err := codec.Encode(event)
 		if err != nil {
 			return nil, err
 		}
-		// The key keeps an agent's events in order if the topic has several partitions.
-		records[i] = &kgo.Record{Topic: topic, Key: []byte(events.Value(action.Agent)), Value: value}
+		records[i] = &kgo.Record{Topic: topic, Key: []byte(key), Value: value}
 	}
 	if err := p.client.ProduceSync(ctx, records...).FirstErr(); err != nil {
 		return nil, fmt.Errorf("produce to %s: %w", topic, err)
 	}
 	receipts := make([]Receipt, len(records))
 	for i, record := range records {
-		receipts[i] = Receipt{int(record.Partition), record.Offset}
+		receipts[i] = Receipt{stream, int(record.Partition), record.Offset}
 	}
 	return receipts, nil
 }
@@ -84,12 +95,12 @@ func NewResults(ctx context.Context, c *Connection) (*Results, error) {
 }
 
 // Next waits for more results.
-func (r *Results) Next(ctx context.Context) ([]*events.ActionResult, error) {
+func (r *Results) Next(ctx context.Context) ([]*events.Result, error) {
 	fetches := r.client.PollFetches(ctx)
 	if err := fetches.Err(); err != nil {
 		return nil, err
 	}
-	results := make([]*events.ActionResult, 0, fetches.NumRecords())
+	results := make([]*events.Result, 0, fetches.NumRecords())
 	for record := range fetches.RecordsAll() {
 		result, err := events.ResultCodec.Decode(record.Value)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/admit"
@@ -12,7 +13,7 @@ import (
 	"example.com/sluice/processors/control/controltest"
 )
 
-var admitter = admit.New([]byte("key"))
+var admitter = &admit.Admitter{Key: []byte("key"), Now: time.Now}
 
 func TestTheAgentIsTheFirstThatIsKnown(t *testing.T) {
 	store := controltest.New(t)
@@ -68,7 +69,7 @@ func TestPlacementNeverChanges(t *testing.T) {
 	var placed []int32
 	counts := make([]int, 4)
 	for n := range 4000 {
-		partition := admit.Partition(&events.ActionInput{Stamp: events.Stamp{Tenant: "default"}, Agent: fmt.Sprint("agent-", n)}, 4)
+		partition := admit.Partition("default", fmt.Sprint("agent-", n), 4)
 		placed = append(placed, partition)
 		counts[partition]++
 	}

@@ -3,8 +3,6 @@ package admit
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
-	"strings"
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/control"
@@ -14,19 +12,27 @@ const maxCauseBytes = 512
 
 // ActionRecord admits the value of a record on an in topic: Avro or JSON. It always returns an
 // input. One that is refused carries a rejection in place of its content, and is recorded like any other.
-func (a *Admitter) ActionRecord(policy control.Policy, stamp events.Stamp, value []byte) *events.ActionInput {
+func (a *Admitter) ActionRecord(policy control.Policy, stamp events.Stamp, value []byte) (in *events.ActionInput) {
 	action, err := decode(policy, stamp.Tenant, value, events.ActionCodec, events.ParseAction)
 	if err == nil {
-		var in *events.ActionInput
-		if in, err = a.Action(policy, stamp, action); err == nil {
-			return in
-		}
-		if id := events.Value(action.EventID); len(id) <= events.MaxNameBytes {
-			stamp.EventID = a.Mask(id)
-		}
+		in, err = a.Action(policy, stamp, action)
 	}
-	stamp.Rejection = a.rejection(err, value)
-	return &events.ActionInput{Stamp: stamp}
+	if err != nil {
+		return &events.ActionInput{Stamp: a.refused(stamp, events.Value(action).EventID, value, err)}
+	}
+	return in
+}
+
+// MessageRecord is ActionRecord for a message.
+func (a *Admitter) MessageRecord(policy control.Policy, stamp events.Stamp, value []byte) (in *events.MessageInput) {
+	message, err := decode(policy, stamp.Tenant, value, events.MessageCodec, events.ParseMessage)
+	if err == nil {
+		in, err = a.Message(policy, stamp, message)
+	}
+	if err != nil {
+		return &events.MessageInput{Stamp: a.refused(stamp, events.Value(message).EventID, value, err)}
+	}
+	return in
 }
 
 func decode[T any](policy control.Policy, tenant string, value []byte, codec *events.Codec[T], parse func([]byte) (*T, error)) (*T, error) {
@@ -47,13 +53,12 @@ func decode[T any](policy control.Policy, tenant string, value []byte, codec *ev
 	return decoder.Decode(body)
 }
 
-func (a *Admitter) rejection(err error, value []byte) *events.Rejection {
-	rejection := events.Reject(events.CodeMalformed, "%v", err)
-	errors.As(err, &rejection)
-	// A parser's message can quote the record.
-	cause := a.Mask(rejection.Cause)
-	sum := sha256.Sum256(value)
-	return &events.Rejection{
-		Code: rejection.Code, Cause: strings.ToValidUTF8(cause[:min(len(cause), maxCauseBytes)], ""), Hash: hex.EncodeToString(sum[:]),
+func (a *Admitter) refused(stamp events.Stamp, eventID *string, value []byte, err error) events.Stamp {
+	if id := events.Value(eventID); len(id) <= events.MaxNameBytes {
+		stamp.EventID = a.Mask(id)
 	}
+	rejection, sum := events.AsRejection(err, events.CodeMalformed), sha256.Sum256(value)
+	// A parser's message can quote the record.
+	stamp.Rejection = &events.Rejection{Code: rejection.Code, Cause: events.Clip(a.Mask(rejection.Cause), maxCauseBytes), Hash: hex.EncodeToString(sum[:])}
+	return stamp
 }

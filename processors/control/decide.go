@@ -2,8 +2,12 @@ package control
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
+	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json"
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/firewall"
@@ -19,7 +23,7 @@ const (
 // A Kind is a type of resource.
 type Kind struct {
 	Name string
-	// Prefix starts the ids that the gateway makes. Without one, whoever creates the resource names it.
+	// Prefix starts the kind's ids, which the gateway makes unless it is given one. Without it, the creator must name the resource.
 	Prefix string
 	// Limit caps how many one tenant may have.
 	Limit int
@@ -30,9 +34,13 @@ type Kind struct {
 
 	check   func(Policy, *events.PolicyChange) error // a create or an update
 	release func(Policy, *Entry) error               // a delete
-	label   func(*Entry) string                      // a second way to find it
+	labels  func(*Entry) []string                    // other ways to find it
+	quota   func(*events.Plan) *int                  // a plan's limit on how many
 	compile func(*Entry) (any, error)                // work to do once for each version
 }
+
+// Plural names the kind's list, in the API and in a policy file.
+func (k *Kind) Plural() string { return k.Name + "s" }
 
 // Kinds lists every kind. Each kind's file adds its own.
 var Kinds []*Kind
@@ -66,8 +74,7 @@ func (s *Store) Decide(_ Policy, at events.Link, change *events.PolicyChange) *e
 		return verdict
 	}
 	if err := s.check(&verdict.Input); err != nil {
-		verdict.Rejection = events.Reject(events.CodeInvalid, "%v", err)
-		errors.As(err, &verdict.Rejection)
+		verdict.Rejection = events.AsRejection(err, events.CodeInvalid)
 	}
 	return verdict
 }
@@ -93,18 +100,19 @@ func (s *Store) check(change *events.PolicyChange) error {
 		return events.Reject(events.CodeUnknownTenant, "there is no tenant %q", tenant)
 	}
 	// The key was good when the gateway looked, but a revocation may have come first.
-	if actor := change.Stamp.KeyID; actor != "" && policy.Get(Keys, tenant, actor) == nil {
-		return events.Reject(events.CodeForbidden, "key %s has been revoked", actor)
+	for _, actor := range [][2]string{{tenant, change.Stamp.KeyID}, {events.DefaultTenant, change.Operator}} {
+		if actor[1] != "" && policy.Get(Keys, actor[0], actor[1]) == nil {
+			return events.Reject(events.CodeForbidden, "key %s has been revoked", actor[1])
+		}
 	}
 	current := policy.Get(kind, tenant, change.ID)
 	switch {
 	case change.Operation == Create && current != nil:
 		return events.Reject(events.CodeConflict, "%s %s already exists", kind.Name, change.ID)
-	case change.Operation == Create && kind.Prefix == "" && !validName().MatchString(change.ID):
-		return events.Reject(events.CodeInvalid, "id must be 1 to 63 lower-case letters, digits and hyphens")
-	case change.Operation == Create && s.live[scope{kind, tenant}] >= kind.Limit:
-		return events.Reject(events.CodeLimit, "the limit is %d of kind %s", kind.Limit, kind.Name)
 	case change.Operation == Create:
+		if err := s.checkNew(kind, change); err != nil {
+			return err
+		}
 	case current == nil:
 		return NotFound(kind, change.ID)
 	case change.Operation == Delete && kind.release != nil:
@@ -118,6 +126,63 @@ func (s *Store) check(change *events.PolicyChange) error {
 	}
 	kind.Spec(&change.Resource)
 	return kind.check(policy, change)
+}
+
+func (s *Store) checkNew(kind *Kind, change *events.PolicyChange) error {
+	tenant := change.Stamp.Tenant
+	if name, ok := strings.CutPrefix(change.ID, kind.Prefix); !ok || !validName().MatchString(name) {
+		return fmt.Errorf("id must be %s", strings.TrimPrefix(kind.Prefix+" and then ", " and then ")+nameRule)
+	}
+	count := s.live[scope{kind, tenant}]
+	if count >= kind.Limit {
+		return events.Reject(events.CodeForbidden, "a tenant can have %d of kind %s", kind.Limit, kind.Name)
+	}
+	if planID, plan := s.Latest().Plan(tenant); kind.quota != nil && kind.quota(plan) != nil && count >= *kind.quota(plan) {
+		return events.Reject(events.CodeForbidden, "plan %s allows %d of kind %s", planID, *kind.quota(plan), kind.Name)
+	}
+	return nil
+}
+
+const nameRule = "1 to 63 lower-case letters, digits and hyphens"
+
+func checkSizes(fields ...sized) error {
+	for _, field := range fields {
+		if len(field.value) > field.limit {
+			return fmt.Errorf("%s is %d bytes; the limit is %d", field.name, len(field.value), field.limit)
+		}
+	}
+	return nil
+}
+
+type sized struct {
+	name, value string
+	limit       int
+}
+
+func checkSeconds(name string, seconds *int, limit int) error {
+	if seconds != nil && (*seconds < 1 || *seconds > limit) {
+		return fmt.Errorf("%s must be from 1 to %d", name, limit)
+	}
+	return nil
+}
+
+// checkTitle is for the name and description that most kinds have.
+func checkTitle(name, description string) error {
+	if strings.TrimSpace(name) == "" {
+		return errors.New("name is required")
+	}
+	return checkSizes(sized{"name", name, events.MaxNameBytes}, sized{"description", description, events.MaxNoteBytes})
+}
+
+// SpecJSON returns the value that a change sets, or "" for a delete. It never holds a secret.
+func SpecJSON(change *events.PolicyChange) string {
+	kind := KindNamed(change.Kind)
+	if kind == nil || change.Operation == Delete {
+		return ""
+	}
+	resource := change.Resource
+	text, _ := json.Marshal(kind.Spec(&resource)) // it came from JSON
+	return string(text)
 }
 
 // NotFound is the answer for a resource that is absent, deleted or another tenant's.

@@ -30,7 +30,7 @@ func init() {
 	for _, kind := range []*Kind{Exceptions, Monitors} {
 		register(kind, func(k *Kind) {
 			k.check = checkWaiver
-			k.label = func(e *Entry) string { return e.Tenant + "/" + e.Waiver.Rule }
+			k.labels = func(e *Entry) []string { return []string{e.Tenant + "/" + e.Waiver.Rule} }
 		})
 	}
 }
@@ -53,11 +53,11 @@ func (p Policy) firewallWith(tenant, replaced string, packs ...*rules.Pack) (*fi
 		if entry.ID == replaced {
 			continue
 		}
-		pack, err := entry.compiled()
+		pack, err := compiledAs[*rules.Pack](entry)
 		if err != nil {
-			return nil, fmt.Errorf("pack %s: %w", entry.ID, err)
+			return nil, err
 		}
-		packs = append(packs, pack.(*rules.Pack))
+		packs = append(packs, pack)
 	}
 	return firewall.New(packs...)
 }
@@ -85,7 +85,8 @@ func checkWaiver(policy Policy, change *events.PolicyChange) error {
 	case expired(waiver.ExpiresAt, change.Stamp.Time):
 		return errors.New("expiresAt is in the past")
 	}
-	return nil
+	return checkSizes(sized{"reason", waiver.Reason, events.MaxNoteBytes}, sized{"agent", waiver.Agent, events.MaxNameBytes},
+		sized{"cwd", waiver.Cwd, events.MaxPathBytes}, sized{"command", waiver.Command, events.MaxCommandBytes})
 }
 
 // Waiver returns the id of whatever lifts a rule for an input, or "".
@@ -98,7 +99,12 @@ func (p Policy) Waiver(rule string, in *events.ActionInput) string {
 			}
 		}
 	}
-	if key := p.Get(Keys, tenant, in.Stamp.KeyID); key != nil && key.Key.Monitor {
+	return p.MonitoredKey(&in.Stamp)
+}
+
+// MonitoredKey returns the id of an input's key if that is in monitor mode, or "".
+func (p Policy) MonitoredKey(stamp *events.Stamp) string {
+	if key := p.Get(Keys, stamp.Tenant, stamp.KeyID); key != nil && key.Key.Monitor {
 		return key.ID
 	}
 	return ""

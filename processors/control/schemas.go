@@ -1,6 +1,7 @@
 package control
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -16,8 +17,8 @@ const maxSchemaBytes = 64 << 10
 func init() {
 	register(Schemas, func(k *Kind) {
 		k.check = checkSchema
-		k.label = func(e *Entry) string { return strconv.Itoa(SchemaID(e)) }
-		k.compile = func(e *Entry) (any, error) { return events.ActionCodec.Resolve(e.Schema.Schema) }
+		k.labels = func(e *Entry) []string { return []string{strconv.Itoa(SchemaID(e))} }
+		k.compile = func(e *Entry) (any, error) { return resolve(e.Schema) }
 	})
 }
 
@@ -29,10 +30,20 @@ func checkSchema(_ Policy, change *events.PolicyChange) error {
 	if len(text) > maxSchemaBytes {
 		return events.Reject(events.CodeTooLarge, "the schema is %d bytes; the limit is %d", len(text), maxSchemaBytes)
 	}
-	if _, err := events.ActionCodec.Resolve(text); err != nil {
-		return fmt.Errorf("records in this schema can't be read as %s: %w", events.ActionCodec.Name, err)
+	if _, err := resolve(change.Resource.Schema); err != nil {
+		return fmt.Errorf("records in this schema can't be read as %s: %w", change.Resource.Schema.Event, err)
 	}
 	return nil
+}
+
+func resolve(schema *events.ProducerSchema) (decoder any, err error) {
+	switch schema.Event {
+	case events.ActionCodec.Name:
+		return events.ActionCodec.Resolve(schema.Schema)
+	case events.MessageCodec.Name:
+		return events.MessageCodec.Resolve(schema.Schema)
+	}
+	return nil, errors.New("only Sluice writes that event")
 }
 
 // Schema returns the schema that a tenant registered under an id, or nil.

@@ -21,6 +21,7 @@ type Entry struct {
 	events.Resource
 	Secret []byte
 
+	labels   []string
 	compiled func() (any, error)
 }
 
@@ -95,10 +96,12 @@ func (s *Store) Evolve(v *events.PolicyVerdict) {
 	}
 	s.history[at] = append(s.history[at], entry)
 	s.changes[at.scope] = append(s.changes[at.scope], s.version)
-	if kind.label != nil && !entry.Deleted {
-		name := label{kind, kind.label(entry)}
-		if known := s.labelled[name]; len(known) == 0 || known[len(known)-1] != at {
-			s.labelled[name] = append(known, at)
+	if kind.labels != nil && !entry.Deleted {
+		entry.labels = kind.labels(entry)
+	}
+	for _, name := range entry.labels {
+		if known := s.labelled[label{kind, name}]; !slices.Contains(known, at) {
+			s.labelled[label{kind, name}] = append(known, at)
 		}
 	}
 }
@@ -172,7 +175,7 @@ func (p Policy) labelled(kind *Kind, name string) iter.Seq[*Entry] {
 	p.store.mu.RUnlock()
 	return func(yield func(*Entry) bool) {
 		for _, at := range refs {
-			if entry := p.Get(kind, at.tenant, at.id); entry != nil && kind.label(entry) == name && !yield(entry) {
+			if entry := p.Get(kind, at.tenant, at.id); entry != nil && slices.Contains(entry.labels, name) && !yield(entry) {
 				return
 			}
 		}
@@ -186,6 +189,16 @@ func first(entries iter.Seq[*Entry]) *Entry {
 	return nil
 }
 
+// compiledAs returns what an entry's kind makes of it. It was made once already, when the change was checked.
+func compiledAs[T any](entry *Entry) (T, error) {
+	compiled, err := entry.compiled()
+	if err != nil {
+		var none T
+		return none, events.Reject(events.CodeInternal, "%s %s no longer loads: %v", entry.Kind.Name, entry.ID, err)
+	}
+	return compiled.(T), nil
+}
+
 // LastChange returns the version at which a tenant's resources of one kind last changed, or 0.
 func (p Policy) LastChange(kind *Kind, tenant string) int64 {
 	p.store.mu.RLock()
@@ -196,4 +209,9 @@ func (p Policy) LastChange(kind *Kind, tenant string) int64 {
 		return 0
 	}
 	return versions[n-1]
+}
+
+// Existed reports whether a resource was ever created, even if it has been deleted since.
+func (p Policy) Existed(kind *Kind, tenant, id string) bool {
+	return p.last(ref{scope{kind, tenant}, id}) != nil
 }

@@ -1,28 +1,11 @@
 package ocsf
 
 import (
-	"strconv"
-	"strings"
+	"net/netip"
 
 	"example.com/sluice/events"
+	"example.com/sluice/processors/tasks"
 )
-
-// maxTextBytes caps the command and the context, so that a record fits Kafka's default limit however they are escaped.
-const maxTextBytes = 32 << 10
-
-// Values of the security_control profile.
-const (
-	actionAllowed  = 1
-	actionDenied   = 2
-	actionObserved = 3
-
-	dispositionAllowed  = 1
-	dispositionBlocked  = 2
-	dispositionDelayed  = 14
-	dispositionDetected = 15
-)
-
-var securityControl = []string{"security_control"}
 
 type evaluation struct {
 	Verdict     string             `json:"verdict"`
@@ -31,63 +14,93 @@ type evaluation struct {
 	Tool        string             `json:"tool,omitzero"`
 	Context     string             `json:"context,omitzero"`
 	OccurredAt  int64              `json:"occurred_at,omitzero"`
+	Pipeline    string             `json:"pipeline,omitzero"`
+	Workspace   string             `json:"workspace,omitzero"`
+	TaskID      string             `json:"task_id,omitzero"`
+	ApprovalID  string             `json:"approval_id,omitzero"`
+	Judge       string             `json:"judge,omitzero"`
 	RuleVersion string             `json:"rule_version"`
 	Objections  []events.Objection `json:"objections,omitempty"`
 }
 
 // OfAction returns the records of a verdict. A retry has none, since its first attempt has them.
-func OfAction(v *events.ActionVerdict) []Record {
-	if rejected := events.Actions.Rejected(v); rejected != nil {
-		return []Record{ofRejected(rejected)}
-	}
-	if !v.Evaluated() {
+func OfAction(v *events.ActionVerdict) (records []Record) {
+	switch {
+	case v.Rejection != nil:
+		return []Record{ofRejected(events.Actions.Rejected(v))}
+	case v.Retry:
 		return nil
+	case v.Input.FailedLogin != nil:
+		return []Record{ofFailedLogin(v)}
+	case v.Decision != nil:
+		records = append(records, ofEvaluation(v))
 	}
-	in, decision := &v.Input, v.Decision
-	record := newRecord(ClassAPIActivity, activityCreate, decision.AuditID, &in.Stamp)
-	record.API = &api{Operation: "evaluate"}
-	record.SrcEndpoint = &named{Name: in.Agent}
-	record.Actor = &actor{AppName: in.Agent}
-	if in.Stamp.KeyID != "" {
-		record.Actor.User = &named{UID: in.Stamp.KeyID}
+	// An approval's opening is in the evaluation's record.
+	if v.ApprovalChanged && v.Case.Approval != events.ApprovalPending {
+		records = append(records, ofCase(v, v.Case, "approval", v.Case.ID, v.Case.Approval))
 	}
+	if v.Used != nil {
+		records = append(records, ofCase(v, v.Used, "approval", v.Used.ID, v.Used.Approval))
+	}
+	for _, state := range v.TaskStates {
+		records = append(records, ofCase(v, v.Case, "task", v.Case.Decision.TaskID, state))
+	}
+	return records
+}
+
+func ofEvaluation(v *events.ActionVerdict) Record {
+	in, decision := v.Action(), v.Decision
+	operation := "evaluate"
+	if in.ScopeOnly {
+		operation = "enforce"
+	}
+	record := ofDecision(operation, decision, &in.Stamp, in.Agent, v.Link.PolicyVersion)
 	if in.Session != "" {
 		record.Actor.Session = &named{UID: in.Session}
 	}
-	record.control(decision, v.Link.PolicyVersion)
 	details := &evaluation{
 		Verdict: decision.Verdict, Command: record.clip(in.Command), Cwd: in.Cwd, Tool: in.Tool, Context: record.clip(in.Context),
-		RuleVersion: v.RuleVersion, Objections: decision.Objections,
+		Pipeline: in.Pipeline, Workspace: in.Workspace, TaskID: decision.TaskID, ApprovalID: decision.ApprovalID,
+		Judge: events.Value(decision.Gate2).Judge, RuleVersion: v.RuleVersion, Objections: decision.Objections,
 	}
 	if in.OccurredAt != nil {
 		details.OccurredAt = in.OccurredAt.UnixMilli()
 	}
 	record.Unmapped = details
-	return []Record{record}
+	return record
 }
 
-// control fills in the security_control profile.
-func (r *Record) control(decision *events.Decision, policyVersion int64) {
-	r.Metadata.Profiles = securityControl
-	r.Policy = &policy{Name: "sluice", Version: strconv.FormatInt(policyVersion, 10)}
-	switch {
-	case decision.Allowed() && len(decision.Objections) == 0:
-		r.ActionID, r.DispositionID = actionAllowed, dispositionAllowed
-		return
-	case decision.Allowed():
-		r.ActionID, r.DispositionID, r.SeverityID = actionObserved, dispositionDetected, severityLow
-	case decision.Verdict == events.Review:
-		r.ActionID, r.DispositionID, r.SeverityID = actionDenied, dispositionDelayed, severityMedium
-	default:
-		r.ActionID, r.DispositionID, r.SeverityID, r.IsAlert = actionDenied, dispositionBlocked, severityHigh, true
-	}
-	r.Message = decision.Objections[0].Summary()
+// activities are those of Entity Management. A state that is not here is an update.
+var activities = map[string]int{
+	tasks.Pending: activityCreate, tasks.Executing: activityActivate,
+	tasks.Completed: activityDeactivate, tasks.Failed: activityDeactivate, tasks.Aborted: activityDeactivate,
 }
 
-func (r *Record) clip(text string) string {
-	if len(text) <= maxTextBytes {
-		return text
+// ofCase describes a task or an approval that has reached a state.
+func ofCase(v *events.ActionVerdict, c *events.Case, kind, id, state string) Record {
+	activity, ok := activities[state]
+	if !ok {
+		activity = activityUpdate
 	}
-	r.Metadata.IsTruncated = true
-	return strings.ToValidUTF8(text[:maxTextBytes], "")
+	record := ofEntity(activity, events.Actions.AuditID(&v.Link), &v.Input.Stamp, v.Input.Stamp.KeyID, &entity{UID: id, Type: kind})
+	record.Metadata.UID += "/" + state
+	record.Metadata.CorrelationUID, record.StatusCode, record.Message = c.ID, state, c.Note
+	record.Unmapped = struct {
+		Agent    string `json:"agent"`
+		ExitCode *int   `json:"exit_code,omitzero"`
+	}{v.Action().Agent, c.ExitCode}
+	return record
+}
+
+func ofFailedLogin(v *events.ActionVerdict) Record {
+	const activityLogon = 1
+	login := v.Input.FailedLogin
+	record := newRecord(ClassAuthentication, activityLogon, events.Actions.AuditID(&v.Link), &v.Input.Stamp)
+	record.SeverityID, record.StatusID, record.Message = severityLow, statusFailure, login.Cause
+	record.User, record.Service = &named{Name: "unknown"}, &named{Name: "Sluice"}
+	if _, err := netip.ParseAddr(login.Address); err == nil {
+		record.SrcEndpoint = &named{IP: login.Address}
+	}
+	record.Unmapped = login
+	return record
 }

@@ -14,12 +14,17 @@ const Version = "1.8.0"
 
 // The classes in use.
 const (
+	ClassAuthentication   = 3002
+	ClassEntityManagement = 3004
 	ClassAPIActivity      = 6003
 	ClassApplicationError = 6008
 )
 
 // A Record is one OCSF event. Fields that its class does not have stay empty.
 type Record struct {
+	// AuditID is that of the decision, or else of the log's record. Several records can share one.
+	AuditID string `json:"-"`
+
 	ClassUID      int      `json:"class_uid"`
 	CategoryUID   int      `json:"category_uid"`
 	ActivityID    int      `json:"activity_id"`
@@ -37,6 +42,10 @@ type Record struct {
 	Actor         *actor   `json:"actor,omitzero"`
 	API           *api     `json:"api,omitzero"`
 	SrcEndpoint   *named   `json:"src_endpoint,omitzero"`
+	DstEndpoint   *named   `json:"dst_endpoint,omitzero"`
+	Entity        *entity  `json:"entity,omitzero"`
+	User          *named   `json:"user,omitzero"`
+	Service       *named   `json:"service,omitzero"`
 	Unmapped      any      `json:"unmapped,omitzero"`
 }
 
@@ -44,6 +53,7 @@ type metadata struct {
 	Version          string   `json:"version"`
 	Product          named    `json:"product"`
 	UID              string   `json:"uid"`
+	CorrelationUID   string   `json:"correlation_uid,omitzero"`
 	TenantUID        string   `json:"tenant_uid,omitzero"`
 	OriginalEventUID string   `json:"original_event_uid,omitzero"`
 	Profiles         []string `json:"profiles,omitzero"`
@@ -53,6 +63,12 @@ type metadata struct {
 type named struct {
 	Name string `json:"name,omitzero"`
 	UID  string `json:"uid,omitzero"`
+	IP   string `json:"ip,omitzero"`
+}
+
+type entity struct {
+	UID  string `json:"uid"`
+	Type string `json:"type"`
 }
 
 type policy struct {
@@ -71,19 +87,24 @@ type api struct {
 }
 
 const (
-	activityCreate = 1
+	activityCreate     = 1
+	activityUpdate     = 3
+	activityDelete     = 4
+	activityActivate   = 10
+	activityDeactivate = 11
 
 	severityInformational = 1
 	severityLow           = 2
 	severityMedium        = 3
 	severityHigh          = 4
 
+	statusSuccess = 1
 	statusFailure = 2
 )
 
 func newRecord(class, activity int, auditID string, stamp *events.Stamp) Record {
 	return Record{
-		ClassUID: class, CategoryUID: class / 1000, ActivityID: activity, TypeUID: class*100 + activity,
+		AuditID: auditID, ClassUID: class, CategoryUID: class / 1000, ActivityID: activity, TypeUID: class*100 + activity,
 		Time: stamp.Time.UnixMilli(), SeverityID: severityInformational,
 		Metadata: metadata{
 			Version: Version, Product: named{Name: "Sluice"}, UID: auditID, TenantUID: stamp.Tenant, OriginalEventUID: stamp.EventID,
@@ -96,6 +117,16 @@ func (r *Record) When() time.Time { return time.UnixMilli(r.Time).UTC() }
 
 // JSON returns the record's text, which is the same every time.
 func (r *Record) JSON() ([]byte, error) { return json.Marshal(r) }
+
+// ofEntity describes a change to something that Sluice keeps. The key is empty if Sluice itself made it.
+func ofEntity(activity int, auditID string, stamp *events.Stamp, key string, changed *entity) Record {
+	record := newRecord(ClassEntityManagement, activity, auditID, stamp)
+	record.Entity, record.StatusID = changed, statusSuccess
+	if key != "" {
+		record.Actor = &actor{User: &named{UID: key}}
+	}
+	return record
+}
 
 // ofRejected describes an input that got no verdict.
 func ofRejected(r *events.Rejected) Record {

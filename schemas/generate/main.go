@@ -20,7 +20,8 @@ import (
 
 // topLevel are the types that are written to a topic on their own.
 var topLevel = []string{
-	"Action", "ActionResult", "ActionInput", "ActionVerdict", "Rejected", "PolicyChange", "PolicyVerdict",
+	"Action", "Message", "Result", "Rejected",
+	"ActionInput", "ActionVerdict", "MessageInput", "MessageVerdict", "PolicyChange", "PolicyVerdict",
 }
 
 func main() {

@@ -1,0 +1,184 @@
+package events
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The operations of a Step.
+const (
+	StepJudge     = "judge"
+	StepSelfJudge = "self-judge"
+	StepApprove   = "approve"
+	StepReject    = "reject"
+	StepComplete  = "complete"
+	StepFail      = "fail"
+	StepAbort     = "abort"
+	StepExpire    = "expire"
+)
+
+// What a Case can await.
+const (
+	AwaitJudge     = "judge"
+	AwaitSelfJudge = "self-judge"
+	AwaitApproval  = "approval"
+	AwaitUse       = "use"
+	AwaitOutcome   = "outcome"
+)
+
+// The states of an approval.
+const (
+	ApprovalPending   = "pending"
+	ApprovalApproved  = "approved"
+	ApprovalRejected  = "rejected"
+	ApprovalExpired   = "expired"
+	ApprovalUsed      = "used"
+	ApprovalWithdrawn = "withdrawn"
+)
+
+// Action returns the action that a verdict is about: its own input, or for a step the case's first.
+func (v *ActionVerdict) Action() *ActionInput {
+	if v.Subject != nil {
+		return v.Subject
+	}
+	return &v.Input
+}
+
+// CaseID returns the audit id of the action that a verdict is about.
+func (v *ActionVerdict) CaseID() string {
+	if v.Case != nil {
+		return v.Case.ID
+	}
+	return v.Decision.AuditID
+}
+
+// Evaluated reports whether this record holds a new verdict of the gates.
+func (v *ActionVerdict) Evaluated() bool { return v.Decision != nil && !v.Retry && !v.Input.ScopeOnly }
+
+// Results returns what sluice.out.<tenant> carries for this verdict: one for each input from the Kafka door that it answers.
+func (v *ActionVerdict) Results() (results []*Result) {
+	for _, in := range []*ActionInput{&v.Input, v.Subject} {
+		if in == nil || in.Stamp.Origin == nil {
+			continue
+		}
+		result := newResult(Actions.Name, &in.Stamp, v.Decision, v.Rejection)
+		result.Agent, result.Session = v.Action().Agent, v.Action().Session
+		if c := v.Case; c != nil && c.Awaiting != AwaitJudge {
+			if v.Decision == nil || c.TaskState != "" {
+				result.Decision = &c.Decision
+			}
+			result.TaskState, result.Approval = c.TaskState, c.Approval
+			result.Allowed = result.Decision.Allowed() && (c.TaskState == "" || c.Awaiting == AwaitOutcome)
+		}
+		results = appendResult(results, result, v.Retry)
+	}
+	return results
+}
+
+// Message returns the message that a verdict is about.
+func (v *MessageVerdict) Message() *MessageInput {
+	if v.Subject != nil {
+		return v.Subject
+	}
+	return &v.Input
+}
+
+// ContentHash is of the content as it is stored and delivered.
+func (m *MessageInput) ContentHash() string {
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(m.Content)))
+}
+
+// Evaluated reports whether this record holds a new verdict.
+func (v *MessageVerdict) Evaluated() bool { return v.Decision != nil && !v.Retry }
+
+// Results is as for an ActionVerdict.
+func (v *MessageVerdict) Results() []*Result {
+	message := v.Message()
+	if message.Stamp.Origin == nil {
+		return nil
+	}
+	result := newResult(Messages.Name, &message.Stamp, v.Decision, v.Rejection)
+	result.Agent = message.From
+	return appendResult(nil, result, v.Retry)
+}
+
+func newResult(stream string, stamp *Stamp, decision *Decision, rejection *Rejection) *Result {
+	return &Result{
+		Stream: stream, EventID: stamp.EventID, Partition: stamp.Origin.Partition, Offset: stamp.Origin.Offset,
+		Allowed: decision.Allowed(), Decision: decision, Rejection: rejection,
+	}
+}
+
+// appendResult holds a result back while the judge is awaited. A retry would get none later, so it is told.
+func appendResult(results []*Result, result *Result, retry bool) []*Result {
+	if result.Decision == nil && result.Rejection == nil {
+		if !retry {
+			return results
+		}
+		result.Rejection = Reject(CodePending, "the first event with this id is with the judge, and its result will follow")
+	}
+	return append(results, result)
+}
+
+// A Hearing is a text that waits for Gate 2's judge.
+type Hearing struct {
+	ID, Tenant string
+	Question
+	Deadline time.Time
+	// Evidence is what the judge is shown, as a JSON object. It is masked.
+	Evidence string
+}
+
+// A Query asks a partition's owner about its state. It is not an event, and leaves no record.
+type Query struct {
+	Kind, Tenant, ID string
+	// While, if set, holds the answer back for as long as the case awaits this.
+	While string
+	// After and Limit choose a page.
+	After string
+	Limit int
+	// Month is the time within the month whose tasks are counted.
+	Month time.Time
+}
+
+// The kinds of Query.
+const (
+	QueryCase      = "case"
+	QueryApprovals = "approvals"
+	QueryTasks     = "tasks"
+	QueryHistory   = "history"
+)
+
+// MaxAnswerBytes is roughly where an owner ends a page, so that it fits one record.
+const MaxAnswerBytes = 256 << 10
+
+// A QueryAnswer has the fields that its kind of Query asks for. Nobody may change what they point to.
+type QueryAnswer struct {
+	Cases    []OpenCase
+	Messages []*MessageVerdict
+	Count    int64
+	// More is set if the page was cut short.
+	More bool
+}
+
+// An OpenCase is a case with its first input.
+type OpenCase struct {
+	Case   *Case
+	Action *ActionInput
+}
+
+// Cursor orders cases by when they were opened.
+func (c OpenCase) Cursor() string {
+	return fmt.Sprintf("%013d.%s", c.Action.Stamp.Time.UnixMilli(), c.Case.ID)
+}
+
+// ParseCursor returns the parts of a Cursor.
+func ParseCursor(cursor string) (unixMilli int64, id string, ok bool) {
+	digits, id, _ := strings.Cut(cursor, ".")
+	unixMilli, err := strconv.ParseInt(digits, 10, 64)
+	_, ok = PartitionOfID(id)
+	return unixMilli, id, ok && err == nil && len(digits) == 13 && unixMilli >= 0
+}
