@@ -61,7 +61,10 @@ func Verify(ctx context.Context, log *stream.Log, progress func(records int64)) 
 	if err := verifyStream(ctx, v, stream.Control); err != nil {
 		return nil, err
 	}
-	return v.report, verifyStream(ctx, v, stream.Actions)
+	if err := verifyStream(ctx, v, stream.Actions); err != nil {
+		return nil, err
+	}
+	return v.report, verifyStream(ctx, v, stream.Messages)
 }
 
 type verifier struct {

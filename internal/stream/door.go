@@ -1,12 +1,18 @@
 package stream
 
 import (
+	"bytes"
 	"context"
+	"encoding/gob"
+	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/sourcegraph/conc"
+	"github.com/sourcegraph/conc/pool"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/events"
 )
 
 // ErrOverloaded means that an input was not taken. The caller may try again shortly.
@@ -14,7 +20,7 @@ var ErrOverloaded = errors.New("too many requests are waiting")
 
 const doorQueue = 2048 // a partition
 
-// A Door takes admitted inputs from callers that wait for the verdict. It is safe for concurrent use.
+// A Door takes a stream's admitted inputs, and queries about its state. It is safe for concurrent use.
 type Door[I, V any] struct {
 	log       *Log
 	processor *Processor[I, V]
@@ -35,6 +41,9 @@ func NewDoor[I, V any](l *Log, p *Processor[I, V], partitions int32, replies *Re
 	}
 	return d
 }
+
+// Partitions returns how many the stream has.
+func (d *Door[I, V]) Partitions() int32 { return int32(len(d.queues)) }
 
 func (p *Processor[I, V]) place(input *I, partitions int32) int32 {
 	if p.Partition == nil {
@@ -75,32 +84,86 @@ func (d *Door[I, V]) flush(ctx context.Context, first knock, queue chan knock) {
 	}
 }
 
+func (d *Door[I, V]) enqueue(partition int32, key, value []byte, id int64) error {
+	select {
+	case d.queues[partition] <- knock{&kgo.Record{Topic: d.processor.WorkTopic(), Partition: partition, Key: key, Value: value}, id}:
+		return nil
+	default:
+		return ErrOverloaded
+	}
+}
+
+// Tell takes an input that nobody waits on. It may be lost if the node or the broker fails.
+func (d *Door[I, V]) Tell(input *I) error {
+	value, err := d.processor.Inputs.Encode(input)
+	if err != nil {
+		return err
+	}
+	return d.enqueue(d.processor.place(input, d.Partitions()), nil, value, d.processor.Stamp(input).ReplyID)
+}
+
 // Ask records an input and returns its verdict, which is by then durable. After an error
 // other than ErrOverloaded, the input may still be decided.
 func (d *Door[I, V]) Ask(ctx context.Context, input *I) (*V, error) {
-	stamp := d.processor.Stamp(input)
-	reply, forget := d.replies.expect(stamp)
+	at, reply, forget := d.replies.expect()
 	defer forget()
-	value, err := d.processor.Inputs.Encode(input)
-	if err != nil {
+	stamp := d.processor.Stamp(input)
+	stamp.ReplyNode, stamp.ReplyID = at.node, at.id
+	if err := d.Tell(input); err != nil {
 		return nil, err
 	}
-	partition := d.processor.place(input, int32(len(d.queues)))
-	select {
-	case d.queues[partition] <- knock{&kgo.Record{Topic: d.processor.WorkTopic(), Partition: partition, Value: value}, stamp.ReplyID}:
-	default:
-		return nil, ErrOverloaded
-	}
+	return await(ctx, reply, d.processor.Verdicts.Decode)
+}
+
+func await[T any](ctx context.Context, reply chan any, decode func([]byte) (*T, error)) (*T, error) {
 	select {
 	case <-ctx.Done():
-		return nil, fmt.Errorf("wait for the verdict: %w", ctx.Err())
+		return nil, fmt.Errorf("wait for the log: %w", ctx.Err())
 	case answer := <-reply:
 		switch answer := answer.(type) {
 		case error:
-			return nil, fmt.Errorf("record the input: %w", answer)
+			return nil, fmt.Errorf("write to the log: %w", answer)
 		case []byte:
-			return d.processor.Verdicts.Decode(answer)
+			return decode(answer)
 		}
-		return answer.(*V), nil
+		return answer.(*T), nil
 	}
+}
+
+// Query asks a partition's owner. The answer reflects every verdict that any caller has had.
+// It asks again now and then until ctx ends, in case the partition has changed hands.
+func (d *Door[I, V]) Query(ctx context.Context, partition int32, query events.Query) (*events.QueryAnswer, error) {
+	value, err := json.Marshal(query)
+	if err != nil {
+		return nil, err
+	}
+	at, reply, forget := d.replies.expect()
+	defer forget()
+	for {
+		if err := d.enqueue(partition, at.key(), value, at.id); err != nil {
+			return nil, err
+		}
+		waiting, cancel := context.WithTimeout(ctx, queryLife)
+		answer, err := await(waiting, reply, func(encoded []byte) (answer *events.QueryAnswer, err error) {
+			err = gob.NewDecoder(bytes.NewReader(encoded)).Decode(&answer)
+			return answer, err
+		})
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return answer, err
+		}
+	}
+}
+
+// QueryAll returns every partition's answer, in their order.
+func (d *Door[I, V]) QueryAll(ctx context.Context, query events.Query) ([]*events.QueryAnswer, error) {
+	answers := make([]*events.QueryAnswer, len(d.queues))
+	asking := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
+	for partition := range d.Partitions() {
+		asking.Go(func(ctx context.Context) (err error) {
+			answers[partition], err = d.Query(ctx, partition, query)
+			return err
+		})
+	}
+	return answers, asking.Wait()
 }

@@ -71,7 +71,7 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 			return err
 		}
 		m.save(place{s.VerdictTopic(), partition}, progress{reader.Offset(), string(note)})
-		records, fault := gather(ctx, reader, due, f.Interval)
+		records, fault := gather(ctx, m.log, reader, due, f.Interval)
 		due = time.Now().Add(f.Interval)
 		if len(records) > 0 {
 			if err := handle(ctx, records); err != nil {
@@ -87,7 +87,7 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 
 // gather waits for records, then adds to them until the batch is full or due. It sleeps rather
 // than polls meanwhile, which spares the broker a fetch for every write.
-func gather[V any](ctx context.Context, reader *Reader[V], due time.Time, interval time.Duration) ([]Record[V], error) {
+func gather[V any](ctx context.Context, l *Log, reader *Reader[V], due time.Time, interval time.Duration) ([]Record[V], error) {
 	var records []Record[V]
 	size, slept := 0, false
 	for polling := ctx; ; {
@@ -102,11 +102,9 @@ func gather[V any](ctx context.Context, reader *Reader[V], due time.Time, interv
 		case err != nil || len(records) >= maxFollowedRecords || size >= maxFollowedBytes:
 			return records, err
 		case !slept && !reader.Behind():
-			if err := pause(ctx, time.Until(due)); err != nil {
-				return nil, err
-			}
+			l.linger(ctx, time.Until(due), nil)
 			var cancel context.CancelFunc
-			polling, cancel = context.WithTimeout(ctx, interval/16)
+			polling, cancel = context.WithTimeout(ctx, min(interval/16, 20*time.Millisecond))
 			defer cancel()
 			slept = true
 		case slept && reader.Behind():
@@ -149,7 +147,7 @@ func (l *Log) Await(ctx context.Context, job string, topics ...string) error {
 		return err
 	}
 	ends, err := listed(l.admin.ListCommittedOffsets(ctx, topics...))
-	for wait := time.Duration(0); err == nil; wait = min(2*wait+5*time.Millisecond, commitInterval/10) {
+	for wait := time.Duration(0); err == nil; wait = min(2*wait+2*time.Millisecond, commitInterval/10) {
 		var committed offsets
 		if err = pause(ctx, wait); err != nil {
 			break
@@ -157,6 +155,7 @@ func (l *Log) Await(ctx context.Context, job string, topics ...string) error {
 		if committed, err = l.committed(ctx, job); err == nil && reached(ends, committed, starts) {
 			return nil
 		}
+		l.hurry()
 	}
 	return fmt.Errorf("wait for %s: %w", job, err)
 }

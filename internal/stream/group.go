@@ -105,11 +105,7 @@ func (m *member) keepCommitting(ctx context.Context) {
 			m.log.logger.Debug("commit failed", "job", m.job, "error", err) // usual during a rebalance
 			signal(m.moved)
 		}
-		select {
-		case <-time.After(commitInterval):
-		case <-m.leaped:
-		case <-ctx.Done():
-		}
+		m.log.linger(ctx, commitInterval, m.leaped)
 	}
 }
 

@@ -41,14 +41,15 @@ type Log struct {
 	// A caller waits on what urgent writes, so it does not queue behind what bulk does.
 	urgent, bulk *kgo.Client
 
-	mu     sync.Mutex
-	faults map[string]error
+	mu      sync.Mutex
+	faults  map[string]error
+	hurried chan struct{} // closed and replaced when someone waits for this node's jobs
 }
 
 // Open prepares a connection. It does not wait for the brokers.
 func Open(config Config) (*Log, error) {
 	config.SessionTimeout = cmp.Or(config.SessionTimeout, DefaultSessionTimeout)
-	l := &Log{config: config, logger: cmp.Or(config.Logger, slog.Default()), faults: map[string]error{}}
+	l := &Log{config: config, logger: cmp.Or(config.Logger, slog.Default()), faults: map[string]error{}, hurried: make(chan struct{})}
 	// The linger never elapses: it only keeps each ProduceSync's records in one batch.
 	producer := []kgo.Opt{
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(100 * time.Millisecond),
@@ -79,6 +80,9 @@ func (l *Log) Close() {
 
 // write returns once the records are durable. After an error, any of them may be in the log.
 func write(ctx context.Context, producer *kgo.Client, records ...*kgo.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
 	done := make(chan error, 1)
 	// Cancelling a record would fail other writers' records behind it, so only the wait is given up.
 	go func() { done <- producer.ProduceSync(context.Background(), records...).FirstErr() }()
@@ -198,6 +202,30 @@ func pause(ctx context.Context, d time.Duration) error {
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+}
+
+// hurry makes this node's jobs write and commit what they hold, without waiting for a fuller batch.
+func (l *Log) hurry() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	close(l.hurried)
+	l.hurried = make(chan struct{})
+}
+
+// linger is pause, cut short by hurry or by a signal.
+func (l *Log) linger(ctx context.Context, d time.Duration, signal chan struct{}) {
+	if d <= 0 {
+		return
+	}
+	l.mu.Lock()
+	hurried := l.hurried
+	l.mu.Unlock()
+	select {
+	case <-time.After(d):
+	case <-hurried:
+	case <-signal:
+	case <-ctx.Done():
 	}
 }
 

@@ -138,3 +138,11 @@ func (p *Policies) confirmedSince(moment time.Time) bool {
 	defer p.mu.Unlock()
 	return p.confirmed.After(moment)
 }
+
+// Latest returns the newest policy that this node has, without confirming that there is no newer.
+func (p *Policies) Latest() control.Policy { return p.store.Latest() }
+
+// Stamp returns the stamp of an input that Sluice itself makes for a tenant.
+func (p *Policies) Stamp(tenant string) events.Stamp {
+	return events.Stamp{Tenant: tenant, Time: Now(), PolicyVersion: p.Latest().Version}
+}

@@ -4,6 +4,7 @@ import (
 	"example.com/sluice/events"
 	"example.com/sluice/processors/actions"
 	"example.com/sluice/processors/admit"
+	"example.com/sluice/processors/channels"
 	"example.com/sluice/processors/control"
 )
 
@@ -14,11 +15,28 @@ var Control = &Processor[events.PolicyChange, events.PolicyVerdict]{
 	RuleVersion: func(v *events.PolicyVerdict) *string { return &v.RuleVersion },
 }
 
-// Actions is the processor of evaluations.
+// Actions is the processor of evaluations, tasks and approvals.
 var Actions = &Processor[events.ActionInput, events.ActionVerdict]{
 	Stream:          events.Actions,
 	New:             func() State[events.ActionInput, events.ActionVerdict] { return actions.New() },
 	RuleVersion:     func(v *events.ActionVerdict) *string { return &v.RuleVersion },
-	Partition:       admit.Partition,
+	Partition:       admit.ActionPartition,
+	Judged:          actions.Judged,
 	SnapshotVersion: actions.SnapshotVersion,
 }
+
+// Messages is the processor of channel messages.
+var Messages = &Processor[events.MessageInput, events.MessageVerdict]{
+	Stream:          events.Messages,
+	New:             func() State[events.MessageInput, events.MessageVerdict] { return channels.New() },
+	RuleVersion:     func(v *events.MessageVerdict) *string { return &v.RuleVersion },
+	Partition:       admit.MessagePartition,
+	Judged:          channels.Judged,
+	SnapshotVersion: channels.SnapshotVersion,
+}
+
+// An owner looks for these methods at run time, so the compiler must be told to check them.
+var (
+	_ Keeper[events.ActionInput, events.ActionVerdict]   = (*actions.State)(nil)
+	_ Keeper[events.MessageInput, events.MessageVerdict] = (*channels.State)(nil)
+)

@@ -20,7 +20,7 @@ type Replies struct {
 	log     *Log
 	node    int64
 	lastID  atomic.Int64
-	waiting sync.Map // id → chan any, which takes a verdict or its encoding
+	waiting sync.Map // id → chan any, which takes a reply, its encoding or an error
 	inbox   *tail
 }
 
@@ -48,8 +48,8 @@ func (r *Replies) Run(ctx context.Context) error {
 				return err
 			}
 			for _, record := range records {
-				if len(record.Key) == 16 && int64(binary.BigEndian.Uint64(record.Key)) == r.node {
-					r.deliver(int64(binary.BigEndian.Uint64(record.Key[8:])), record.Value)
+				if at := addressOf(record.Key); at.node == r.node {
+					r.deliver(at.id, record.Value)
 				}
 			}
 		}
@@ -57,13 +57,25 @@ func (r *Replies) Run(ctx context.Context) error {
 	return nil
 }
 
-// expect puts a reply address on a stamp. The caller must call forget.
-func (r *Replies) expect(stamp *events.Stamp) (reply chan any, forget func()) {
-	id := r.lastID.Add(1)
-	stamp.ReplyNode, stamp.ReplyID = r.node, id
-	reply = make(chan any, 1)
-	r.waiting.Store(id, reply)
-	return reply, func() { r.waiting.Delete(id) }
+// An address names one waiting caller. The zero value names none.
+type address struct{ node, id int64 }
+
+func (a address) key() []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(a.node)), uint64(a.id))
+}
+
+func addressOf(key []byte) address {
+	if len(key) != 16 {
+		return address{}
+	}
+	return address{int64(binary.BigEndian.Uint64(key)), int64(binary.BigEndian.Uint64(key[8:]))}
+}
+
+// expect returns a new address, which takes one reply. The caller must call forget.
+func (r *Replies) expect() (at address, reply chan any, forget func()) {
+	at, reply = address{r.node, r.lastID.Add(1)}, make(chan any, 1)
+	r.waiting.Store(at.id, reply)
+	return at, reply, func() { r.waiting.Delete(at.id) }
 }
 
 func (r *Replies) deliver(id int64, reply any) {
@@ -72,19 +84,15 @@ func (r *Replies) deliver(id int64, reply any) {
 	}
 }
 
-// route delivers a verdict if its caller is on this node, and otherwise adds it to remote.
-func (r *Replies) route(remote []*kgo.Record, stamp *events.Stamp, verdict any, value []byte) []*kgo.Record {
-	if stamp.ReplyNode == r.node {
-		r.deliver(stamp.ReplyID, verdict)
+// route delivers a reply if its caller is on this node, and otherwise adds its encoding to remote.
+func (r *Replies) route(remote []*kgo.Record, to address, reply any, encode func() []byte) []*kgo.Record {
+	if to.node == r.node {
+		r.deliver(to.id, reply)
 		return remote
 	}
-	key := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(stamp.ReplyNode)), uint64(stamp.ReplyID))
-	return append(remote, &kgo.Record{Topic: events.RepliesTopic, Partition: replyPartition(stamp.ReplyNode), Key: key, Value: value})
+	return append(remote, &kgo.Record{Topic: events.RepliesTopic, Partition: replyPartition(to.node), Key: to.key(), Value: encode()})
 }
 
 func (r *Replies) send(ctx context.Context, remote []*kgo.Record) error {
-	if len(remote) == 0 {
-		return nil
-	}
 	return write(ctx, r.log.urgent, remote...)
 }

@@ -22,13 +22,13 @@ type topicKind struct {
 var (
 	// Sluice trims in, work and snapshot topics itself, so the broker must not.
 	forever = map[string]string{"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete"}
-	// Brokers delete whole segments, so small ones make trimming take effect.
+	// Brokers delete whole segments, so short-lived ones make trimming take effect.
 	smallSegments = map[string]string{"segment.bytes": "16777216", "segment.ms": "3600000"}
 
-	permanent = topicKind{forever, map[string]string{"segment.bytes": "67108864"}}
+	permanent = topicKind{forever, nil}
 	trimmed   = topicKind{forever, smallSegments}
 	inbound   = topicKind{with(forever, "message.timestamp.type", "LogAppendTime"), smallSegments}
-	outbound  = topicKind{nil, with(permanent.preferred, "retention.ms", "604800000")}
+	outbound  = topicKind{nil, map[string]string{"retention.ms": "604800000"}}
 	fleeting  = topicKind{nil, with(smallSegments, "retention.ms", "600000")}
 )
 

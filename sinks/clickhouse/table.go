@@ -78,3 +78,13 @@ func valuesOf[R any](columns []column[R], rows []R) (values []any) {
 	}
 	return values
 }
+
+// where is the rows of a table that has one for each verdict that passes a test.
+func where[V any](test func(*V) bool) func([]*V, *V) ([]*V, error) {
+	return func(rows []*V, v *V) ([]*V, error) {
+		if test(v) {
+			rows = append(rows, v)
+		}
+		return rows, nil
+	}
+}
