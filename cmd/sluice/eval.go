@@ -12,13 +12,29 @@ import (
 	"example.com/sluice/internal/terminal"
 )
 
+// actionFlags describe an action, apart from its command.
+type actionFlags struct {
+	Agent       string `help:"Who is asking."`
+	Session     string `help:"The agent's session, within which Gate 3 looks for patterns."`
+	Context     string `help:"Free text about the command."`
+	Pipeline    string `help:"Add this pipeline's checks."`
+	Workspace   string `help:"Check the agent's scope in this workspace."`
+	GroundRules string `placeholder:"TEXT" help:"Rules for Gate 2's judge."`
+}
+
+func (f *actionFlags) action(cwd string) events.Action {
+	here, _ := os.Getwd() // the firewall does without
+	return events.Action{
+		Agent: optional(f.Agent), Session: optional(f.Session), Cwd: optional(cmp.Or(cwd, here)), Context: optional(f.Context),
+		Pipeline: optional(f.Pipeline), Workspace: optional(f.Workspace), GroundRules: optional(f.GroundRules),
+	}
+}
+
 type evalCommand struct {
-	JSON    bool          `name:"json" help:"Print the API's answer."`
-	Agent   string        `help:"Who is asking."`
-	Session string        `help:"The agent's session, within which Gate 3 looks for patterns."`
+	outputFlags
+	actionFlags
 	Cwd     string        `placeholder:"DIR" help:"Where the command would run. The default is this folder."`
-	Context string        `help:"Free text about the command."`
-	Timeout time.Duration `default:"15s" help:"How long to wait for a verdict."`
+	Timeout time.Duration `default:"45s" help:"How long to wait for a verdict."`
 	Command []string      `arg:"" help:"The command, which is judged and never run. Give - to read it from standard input."`
 }
 
@@ -31,10 +47,8 @@ func (c *evalCommand) Run(ctx context.Context, g *globals) error {
 		}
 		command = string(text)
 	}
-	here, _ := os.Getwd() // the firewall does without
-	action := &events.Action{
-		Command: command, Agent: optional(c.Agent), Session: optional(c.Session), Cwd: optional(cmp.Or(c.Cwd, here)), Context: optional(c.Context),
-	}
+	action := c.action(c.Cwd)
+	action.Command = command
 	if err := action.Check(); err != nil {
 		return err
 	}
@@ -44,7 +58,7 @@ func (c *evalCommand) Run(ctx context.Context, g *globals) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	answer, err := api.Evaluate(ctx, action)
+	answer, err := api.Evaluate(ctx, &action)
 	if err != nil {
 		return err
 	}
@@ -53,6 +67,7 @@ func (c *evalCommand) Run(ctx context.Context, g *globals) error {
 	} else {
 		err = terminal.Verdict(os.Stdout, answer, answer.AuditID)
 		terminal.Objections(os.Stdout, answer.Objections)
+		terminal.Field(os.Stdout, "approval", answer.ApprovalID)
 	}
 	return cmp.Or(err, statusOf(answer))
 }

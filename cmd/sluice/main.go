@@ -24,20 +24,33 @@ type commands struct {
 
 	Serve   serveCommand   `cmd:"" help:"Run the gate, with its own broker and ClickHouse unless told otherwise."`
 	Eval    evalCommand    `cmd:"" help:"Ask the server about one command. Exits 0 allow, 1 block, 2 review, 3 no verdict."`
+	Run     runCommand     `cmd:"" help:"Run a command here as a task, only once it is approved. Exits as it does, or 126 if refused."`
 	Check   checkCommand   `cmd:"" help:"Judge JSON Lines of actions without a server."`
 	Produce produceCommand `cmd:"" help:"Write JSON Lines to the tenant's in topic, as Avro."`
 	SQL     sqlCommand     `cmd:"" name:"sql" help:"Run a read-only query on the audit trail."`
 	Replay  replayCommand  `cmd:"" help:"Decide history again."`
 	Rules   rulesCommand   `cmd:"" help:"List, show and test firewall rules."`
 
+	Approvals approvalsCommand `cmd:"" group:"Oversight" help:"Reviews that wait for a person."`
+	Tasks     tasksCommand     `cmd:"" group:"Oversight" help:"Commands that agents run, and how they ended."`
+	Freeze    freezeCommand    `cmd:"" group:"Oversight" help:"Block all that one agent, or the whole tenant, asks for."`
+	Unfreeze  unfreezeCommand  `cmd:"" group:"Oversight" help:"Undo that."`
+
 	policyCommands
 }
 
 type globals struct {
-	Data string `placeholder:"DIR" env:"SLUICE_DATA" help:"The server's data folder. The default is ~/.sluice, or for client commands the server at A2A_URL."`
+	Data   string `placeholder:"DIR" env:"SLUICE_DATA" help:"The server's data folder. The default is ~/.sluice, or for client commands the server at A2A_URL."`
+	Tenant string `placeholder:"ID" env:"SLUICE_TENANT" help:"Act for this tenant, as an admin of the default one."`
 }
 
-func (g *globals) client() (*client.Client, error) { return client.Find(g.Data) }
+func (g *globals) client() (*client.Client, error) {
+	api, err := client.Find(g.Data)
+	if err == nil {
+		api.Tenant = g.Tenant
+	}
+	return api, err
+}
 
 // exitNoVerdict is the status of every failure, so that a script never takes one for a verdict.
 const exitNoVerdict = 3

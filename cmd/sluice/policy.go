@@ -1,76 +1,102 @@
 package main
 
 import (
-	"errors"
-	"time"
+	"context"
+	"fmt"
+	"os"
+	"strings"
 
-	"github.com/go-json-experiment/json"
+	"example.com/sluice/events/client"
+	"example.com/sluice/internal/policyfile"
+	"example.com/sluice/internal/terminal"
 )
 
-type policyCommands struct {
-	Tenants    resourceCommands[tenantFields] `cmd:"" group:"Policy" help:"Teams, each with its own keys, topics and history."`
-	Keys       resourceCommands[keyFields]    `cmd:"" group:"Policy" help:"API keys."`
-	Packs      resourceCommands[packFields]   `cmd:"" group:"Policy" help:"Rule packs that add to the built-in rules."`
-	Exceptions resourceCommands[waiverFields] `cmd:"" group:"Policy" help:"Narrow exceptions to a rule."`
-	Monitors   resourceCommands[waiverFields] `cmd:"" group:"Policy" help:"Rules that are recorded but not enforced."`
+type policyCommand struct {
+	Export policyExportCommand `cmd:"" help:"Print the policy as YAML. It holds no secrets."`
+	Apply  policyApplyCommand  `cmd:"" help:"Show how a file differs from the policy, and then make the policy match."`
 }
 
-type tenantFields struct {
-	ID      *string `json:"id,omitzero" help:"Its name: lower-case letters, digits and hyphens."`
-	History *bool   `json:"history,omitzero" negatable:"" help:"Its events are imported history, so windows follow their own times."`
-}
+type policyExportCommand struct{}
 
-func (f tenantFields) body() (any, error) { return f, nil }
-
-type keyFields struct {
-	Name        *string  `json:"name,omitzero" help:"What it is for."`
-	Permissions []string `json:"permissions,omitzero" help:"Any of evaluate, read, write, approve and admin. The default is evaluate."`
-	Agent       *string  `json:"agent,omitzero" help:"Bind it to one agent."`
-	Monitor     *bool    `json:"monitor,omitzero" negatable:"" help:"Record objections to its commands without enforcing them."`
-	Expires     *expiry  `json:"expiresAt,omitzero" placeholder:"WHEN" help:"A time in RFC 3339, a duration such as 720h, or never."`
-}
-
-func (f keyFields) body() (any, error) { return f, nil }
-
-type packFields struct {
-	File string `required:"" placeholder:"FILE" help:"The pack's YAML."`
-	ID   string `help:"Its name. The default is the file's."`
-}
-
-func (f packFields) body() (any, error) {
-	source, err := readText(f.File)
-	if f.ID == "" {
-		f.ID = packName(f.File)
+func (c *policyExportCommand) Run(ctx context.Context, g *globals) error {
+	api, err := g.client()
+	if err != nil {
+		return err
 	}
-	return map[string]string{"id": f.ID, "source": source}, err
+	file, err := policyfile.Fetch(ctx, api)
+	if err == nil {
+		_, err = os.Stdout.Write(file.YAML())
+	}
+	return err
 }
 
-type waiverFields struct {
-	Rule    *string `json:"rule,omitzero" help:"The rule's id."`
-	Reason  *string `json:"reason,omitzero" help:"Why it is lifted."`
-	Agent   *string `json:"agent,omitzero" help:"Only for this agent."`
-	Cwd     *string `json:"cwd,omitzero" placeholder:"DIR" help:"Only in this folder and below."`
-	Command *string `json:"command,omitzero" help:"Only for exactly this command."`
-	Expires *expiry `json:"expiresAt,omitzero" placeholder:"WHEN" help:"A time in RFC 3339, a duration such as 24h, or never."`
+type policyApplyCommand struct {
+	Yes    bool   `short:"y" xor:"mode" help:"Apply without asking."`
+	DryRun bool   `xor:"mode" help:"Only show the difference. Exits 2 if there is one."`
+	File   string `arg:"" help:"The policy's YAML, or - for standard input."`
 }
 
-func (f waiverFields) body() (any, error) { return f, nil }
-
-type expiry struct{ at *time.Time }
-
-func (e *expiry) UnmarshalText(text []byte) error {
-	if string(text) == "never" {
+func (c *policyApplyCommand) Run(ctx context.Context, g *globals) error {
+	text, err := readText(c.File)
+	if err != nil {
+		return err
+	}
+	wanted, err := policyfile.Parse(text)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.File, err)
+	}
+	api, err := g.client()
+	if err != nil {
+		return err
+	}
+	current, err := policyfile.Fetch(ctx, api)
+	if err != nil {
+		return err
+	}
+	changes, err := policyfile.Plan(current, wanted)
+	if err != nil {
+		return err
+	}
+	if len(changes) == 0 {
+		fmt.Println("no changes")
 		return nil
 	}
-	at, err := time.Parse(time.RFC3339, string(text))
-	if wait, notDuration := time.ParseDuration(string(text)); notDuration == nil {
-		at, err = time.Now().Add(wait), nil
+	for _, change := range changes {
+		fmt.Println(terminal.Line(change.Title()))
+		for _, line := range change.Diff() {
+			fmt.Println("   ", terminal.Line(line))
+		}
 	}
-	if err != nil {
-		return errors.New("expected a time such as 2027-01-31T12:00:00Z, a duration such as 24h, or never")
+	if !c.Yes && !c.confirmed(len(changes)) {
+		return exitStatus(2)
 	}
-	e.at = &at
-	return nil
+	return apply(ctx, api, changes)
 }
 
-func (e *expiry) MarshalJSON() ([]byte, error) { return json.Marshal(e.at) }
+func (c *policyApplyCommand) confirmed(changes int) bool {
+	if c.DryRun {
+		return false
+	}
+	if !terminal.Is(os.Stdin) {
+		fmt.Fprintln(os.Stderr, "sluice: nothing was changed; give --yes to apply")
+		return false
+	}
+	fmt.Printf("Apply %d changes? [y/N] ", changes)
+	var answer string
+	_, _ = fmt.Scanln(&answer) // no answer is no
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+}
+
+func apply(ctx context.Context, api *client.Client, changes []policyfile.Change) error {
+	for i, change := range changes {
+		secrets, err := change.Apply(ctx, api)
+		if err != nil {
+			return fmt.Errorf("%s: %w (%d of %d changes were made; mend the file and apply it again)", change.Title(), err, i, len(changes))
+		}
+		for name, value := range secrets {
+			fmt.Printf("%s: %s, shown only now: %s\n", terminal.Line(change.Title()), name, terminal.Line(string(value)))
+		}
+	}
+	fmt.Printf("applied %d changes\n", len(changes))
+	return nil
+}

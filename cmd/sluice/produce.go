@@ -13,7 +13,7 @@ import (
 type produceCommand struct {
 	Wait   bool   `help:"Wait for each event's verdict, and print it."`
 	JSON   bool   `name:"json" help:"Wait, and print the verdicts as JSON Lines."`
-	Stream string `arg:"" enum:"actions" help:"The stream: actions."`
+	Stream string `arg:"" enum:"actions,messages" help:"The stream: actions or messages."`
 	File   string `arg:"" optional:"" help:"JSON Lines of events. The default is standard input."`
 }
 
@@ -37,7 +37,7 @@ func (c *produceCommand) Run(ctx context.Context, g *globals) error {
 	if c.Wait || c.JSON {
 		job.Answered = c.print
 	}
-	produced, failed, err := job.Run(ctx, connection, in)
+	produced, failed, err := job.Run(ctx, connection, c.Stream, in)
 	fmt.Fprintf(os.Stderr, "produced %d events to %s\n", produced, events.InTopic(connection.Tenant, c.Stream))
 	if err == nil && failed > 0 {
 		err = fmt.Errorf("lines that were refused: %d", failed)
@@ -45,11 +45,11 @@ func (c *produceCommand) Run(ctx context.Context, g *globals) error {
 	return err
 }
 
-func (c *produceCommand) print(action *events.Action, result *events.ActionResult) error {
+func (c *produceCommand) print(text string, result *events.Result) error {
 	answer := result.Decision.Answer()
 	answer.EventID = result.EventID
 	if c.JSON {
 		return printJSON(answer)
 	}
-	return terminal.Verdict(os.Stdout, answer, action.Command)
+	return terminal.Verdict(os.Stdout, answer, text)
 }

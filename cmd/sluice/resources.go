@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/alecthomas/kong"
 	"github.com/go-json-experiment/json"
@@ -41,11 +43,15 @@ func (o *outputFlags) call(ctx context.Context, g *globals, command *kong.Contex
 			return err
 		}
 	}
-	path := "/v1/" + collection(command)
-	if id != "" {
-		path += "/" + url.PathEscape(id)
+	return o.show(ctx, g, method, pathOf(collection(command), id), body)
+}
+
+func pathOf(parts ...string) string {
+	path := "/v1"
+	for _, part := range parts {
+		path += "/" + url.PathEscape(part)
 	}
-	return o.show(ctx, g, method, path, body)
+	return strings.TrimSuffix(path, "/")
 }
 
 func (o *outputFlags) show(ctx context.Context, g *globals, method, path string, body any) error {
@@ -61,15 +67,16 @@ func (o *outputFlags) show(ctx context.Context, g *globals, method, path string,
 		return printJSON(answer)
 	}
 	names, values := members(answer)
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for i, name := range names {
 		if values[i] != "" {
-			fmt.Printf("%-12s %s\n", name, terminal.Line(values[i]))
+			fmt.Fprintf(table, "%s\t%s\n", terminal.Line(name), terminal.Line(values[i]))
 		}
 	}
-	return nil
+	return table.Flush()
 }
 
-// members returns an object's names and values in order, as people would write them.
+// members returns an object's names and values in order, as people would write them. Those of an inner object have dotted names.
 func members(object jsontext.Value) (names, values []string) {
 	decoder := jsontext.NewDecoder(strings.NewReader(string(object)))
 	for _, err := decoder.ReadToken(); err == nil && decoder.PeekKind() == '"'; {
@@ -79,8 +86,15 @@ func members(object jsontext.Value) (names, values []string) {
 		if err = json.UnmarshalDecode(decoder, &name); err == nil {
 			value, err = decoder.ReadValue()
 		}
+		if value.Kind() == '{' {
+			inner, more := members(value)
+			for i := range inner {
+				names, values = append(names, name+"."+inner[i]), append(values, more[i])
+			}
+			continue
+		}
 		if json.Unmarshal(value, &words) == nil {
-			text = strings.Join(words, ",")
+			text = strings.Join(words, ", ")
 		} else if json.Unmarshal(value, &text) != nil {
 			text = string(value)
 		}
@@ -125,23 +139,31 @@ func (c *deleteCommand) Run(ctx context.Context, g *globals, command *kong.Conte
 type listCommand struct{ outputFlags }
 
 func (c *listCommand) Run(ctx context.Context, g *globals, command *kong.Context) error {
+	return (&pageFlags{outputFlags: c.outputFlags}).list(ctx, g, pathOf(collection(command)), collection(command))
+}
+
+type pageFlags struct {
+	outputFlags
+	Limit int `default:"100" help:"The most to list, or 0 for all."`
+}
+
+func (p *pageFlags) list(ctx context.Context, g *globals, path, plural string, only ...string) error {
 	api, err := g.client()
 	if err != nil {
 		return err
 	}
-	name := collection(command)
-	items, err := api.List(ctx, "/v1/"+name, name)
+	items, err := api.List(ctx, path, plural, p.Limit)
 	if err != nil {
 		return err
 	}
-	if c.JSON {
+	if p.JSON {
 		return printJSON(items)
 	}
-	return printTable(name, items)
+	return printTable(plural, items, only)
 }
 
-// printTable leaves out the columns that are empty throughout, and the bookkeeping.
-func printTable(plural string, items []jsontext.Value) error {
+// printTable prints only some columns, or else all but the bookkeeping and those that are empty throughout.
+func printTable(plural string, items []jsontext.Value, only []string) error {
 	if len(items) == 0 {
 		fmt.Fprintf(os.Stderr, "no %s\n", plural)
 		return nil
@@ -160,9 +182,12 @@ func printTable(plural string, items []jsontext.Value) error {
 			cells[name][row] = values[i]
 		}
 	}
+	if only != nil {
+		columns = slices.DeleteFunc(only, func(name string) bool { return cells[name] == nil })
+	}
 	rows := make([][]string, 1+len(items))
 	for _, name := range columns {
-		for i, cell := range append([]string{strings.ToUpper(name)}, cells[name]...) {
+		for i, cell := range append([]string{strings.ToUpper(name[strings.LastIndex(name, ".")+1:])}, cells[name]...) {
 			rows[i] = append(rows[i], cell)
 		}
 	}

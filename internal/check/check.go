@@ -50,16 +50,23 @@ func New(packs map[string]string) (*Checker, error) {
 		err = errors.Join(err, apply(control.Packs, name, events.Resource{Pack: &events.Pack{Source: source}}))
 	}
 	return &Checker{
-		policy: store.Latest(), admitter: admit.New([]byte("check")), machine: stream.NewMachine(stream.Actions, 0),
+		policy: store.Latest(), admitter: &admit.Admitter{Key: []byte("check")}, machine: stream.NewMachine(stream.Actions, 0),
 		agents: map[string]time.Time{}, sessions: map[[2]string]time.Time{},
 	}, err
 }
 
 // Check returns the verdict on the next action. One with neither agent nor session stands alone.
 func (c *Checker) Check(action *events.Action) (*events.ActionVerdict, error) {
+	if action.Report != nil {
+		return nil, errors.New("a task's report needs a server")
+	}
 	in, err := c.admitter.Action(c.policy, events.Stamp{Tenant: events.DefaultTenant, Time: epoch, PolicyVersion: c.policy.Version}, action)
 	if err != nil {
 		return nil, err
+	}
+	in.Gate2Mode = events.ModeSkip // there is no judge to ask
+	if in.GroundRules != "" {
+		return nil, errors.New("ground rules need a server")
 	}
 	if in.Agent == admit.Anonymous && in.Session == "" {
 		in.Agent = "" // no other action has this name, and nothing is remembered under it
@@ -69,7 +76,7 @@ func (c *Checker) Check(action *events.Action) (*events.ActionVerdict, error) {
 	verdict := c.machine.State().Decide(c.policy, c.machine.Link(in, 0, 0), in)
 	remembered := verdict
 	if in.Agent == "" {
-		remembered = &events.ActionVerdict{Link: verdict.Link}
+		remembered = &events.ActionVerdict{Link: verdict.Link, Retry: true}
 	}
 	c.machine.Evolve(remembered, stream.Hash{})
 	if verdict.Rejection != nil {

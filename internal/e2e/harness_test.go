@@ -130,6 +130,17 @@ func (s *server) wantSQL(query, want string) {
 	}
 }
 
+func (s *server) wantValidOCSF() {
+	s.t.Helper()
+	// The corpus's own records are checked where it is produced, and a few of each kind stand for the rest.
+	const sample = "SELECT record FROM ocsf ORDER BY log_seq DESC LIMIT 200 BY class_uid, log_stream, log_partition FORMAT TSVRaw"
+	for record := range strings.Lines(s.sql(sample)) {
+		if problems := testenv.OCSFProblems(s.t, record); problems != nil {
+			s.t.Fatalf("%v in %s", problems, record)
+		}
+	}
+}
+
 type response struct {
 	t      *testing.T
 	status int
@@ -149,12 +160,17 @@ func (s *server) as(key, request, body string, headers ...string) response {
 	for pair := range slices.Chunk(headers, 2) {
 		r.Header.Set(pair[0], pair[1])
 	}
-	got, err := http.DefaultClient.Do(r)
-	testenv.Must(s.t, err)
+	return send(s.t, http.DefaultClient, r)
+}
+
+func send(t *testing.T, with *http.Client, request *http.Request) response {
+	t.Helper()
+	got, err := with.Do(request)
+	testenv.Must(t, err)
 	defer got.Body.Close()
 	text, err := io.ReadAll(got.Body)
-	testenv.Must(s.t, err)
-	return response{s.t, got.StatusCode, got.Header, string(text)}
+	testenv.Must(t, err)
+	return response{t, got.StatusCode, got.Header, string(text)}
 }
 
 func (s *server) call(request, body string, headers ...string) response {

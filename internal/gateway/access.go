@@ -2,49 +2,75 @@ package gateway
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"net/http"
+	"time"
 
 	"example.com/sluice/events"
+	"example.com/sluice/events/client"
 	"example.com/sluice/processors/control"
 )
 
 // KeyPrefix starts every API key.
 const KeyPrefix = "a2a_"
 
-func prepareKey(_ *call, change *events.PolicyChange) (map[string]any, error) {
-	if change.Operation != control.Create {
+type issuedKey struct {
+	Key string `json:"key"`
+}
+
+// issueToken makes the token of a key, which is shown once and stored only as its hash.
+func issueToken(change *events.PolicyChange) issuedKey {
+	token := KeyPrefix + rand.Text() + rand.Text()
+	change.Secret = control.HashKey(token)
+	return issuedKey{token}
+}
+
+func prepareKey(_ *call, before *control.Entry, change *events.PolicyChange) (any, error) {
+	if before != nil {
 		return nil, nil
 	}
 	if key := change.Resource.Key; key.Permissions == nil {
 		key.Permissions = []string{control.Evaluate}
 	}
-	token := KeyPrefix + rand.Text() + rand.Text()
-	change.Secret = control.HashKey(token)
-	return map[string]any{"key": token}, nil
+	return issueToken(change), nil
+}
+
+// rotateKey gives a key a new token. The old one works on for a time, and the key keeps its id, its tasks and its approvals.
+func (g *Gateway) rotateKey(c *call) error {
+	request := struct{ OverlapSeconds int }{int(time.Hour.Seconds())}
+	if err := c.read(&request, strictly); err != nil {
+		return err
+	}
+	if request.OverlapSeconds < 0 || request.OverlapSeconds > events.MaxSeconds {
+		return events.Reject(events.CodeInvalid, "overlapSeconds must be from 0 to %d", events.MaxSeconds)
+	}
+	var issued issuedKey
+	entry, err := g.update(c, control.Keys, func(before *control.Entry, change *events.PolicyChange) error {
+		issued = issueToken(change)
+		change.Secret = append(change.Secret, before.Secret[:sha256.Size]...)
+		change.Resource.Key.PreviousExpiresAt = new(change.Stamp.Time.Add(time.Duration(request.OverlapSeconds) * time.Second))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, view{entry, issued})
 }
 
 // afterTenant gives a new tenant its topics, its logins and a first admin key.
-func (g *Gateway) afterTenant(c *call, change *events.PolicyChange, once map[string]any) error {
+func (g *Gateway) afterTenant(c *call, change *events.PolicyChange) (any, error) {
 	if err := g.Node.Provision(c.ctx); err != nil || change.Operation != control.Create {
-		return err
+		return nil, err
 	}
-	key := &events.PolicyChange{
-		Stamp:     events.Stamp{Tenant: change.ID, Time: change.Stamp.Time, PolicyVersion: change.Stamp.PolicyVersion},
-		Operation: control.Create, Kind: control.Keys.Name, ID: newID(control.Keys),
-		Resource: events.Resource{Key: &events.Key{Name: "first admin", Permissions: []string{control.Admin}}},
-	}
-	issued, err := prepareKey(c, key)
-	if err == nil {
-		_, err = g.Change(c.ctx, key)
-	}
+	c.tenant = change.ID
+	key := c.change(control.Create, control.Keys, newID(control.Keys))
+	key.Resource.Key = &events.Key{Name: "first admin", Permissions: []string{control.Admin}}
 	connection := g.Node.Connection(change.ID)
-	connection.APIKey, _ = issued["key"].(string)
-	once["connection"] = connection
-	return err
+	connection.APIKey = issueToken(key).Key
+	_, err := g.Change(c.ctx, key)
+	return map[string]*client.Connection{"connection": connection}, err
 }
 
-// prepareWaiver masks its text as admission would, which also lets it match a command that holds a secret.
-func (g *Gateway) prepareWaiver(_ *call, change *events.PolicyChange) (map[string]any, error) {
-	waiver := change.Resource.Waiver
-	waiver.Command, waiver.Reason = g.Admitter.Mask(waiver.Command), g.Admitter.Mask(waiver.Reason)
-	return nil, nil
+func (g *Gateway) connection(c *call) error {
+	return c.reply(http.StatusOK, g.Node.Connection(c.tenant))
 }

@@ -16,7 +16,7 @@ var statusOfCode = map[string]int{
 	events.CodeUnknownTenant: http.StatusNotFound,
 	events.CodeConflict:      http.StatusConflict,
 	events.CodeForbidden:     http.StatusForbidden,
-	events.CodeLimit:         http.StatusForbidden,
+	events.CodeLimit:         http.StatusTooManyRequests,
 	events.CodeInternal:      http.StatusServiceUnavailable,
 }
 
@@ -27,7 +27,7 @@ func (g *Gateway) refusal(r *http.Request, err error) *client.APIError {
 	}
 	if rejection, ok := errors.AsType[*events.Rejection](err); ok {
 		status := cmp.Or(statusOfCode[rejection.Code], http.StatusBadRequest)
-		return &client.APIError{Status: status, Message: rejection.Cause, Code: rejection.Code}
+		return &client.APIError{Status: status, Message: g.Admitter.Mask(rejection.Cause), Code: rejection.Code}
 	}
 	if errors.Is(err, stream.ErrOverloaded) {
 		return &client.APIError{Status: http.StatusTooManyRequests, Message: err.Error()}

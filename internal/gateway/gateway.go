@@ -3,20 +3,23 @@ package gateway
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
+	"github.com/rs/cors"
 
 	"example.com/sluice/events"
 	"example.com/sluice/events/client"
+	"example.com/sluice/internal/outbound"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/processors/admit"
 	"example.com/sluice/processors/control"
+	"example.com/sluice/schemas"
+	"example.com/sluice/sinks/clickhouse"
 )
 
 // AnswerTimeout is how long a caller waits for its verdict to be durable before it gets a 503.
@@ -28,8 +31,20 @@ type Gateway struct {
 	Policies *stream.Policies
 	Admitter *admit.Admitter
 	Actions  *stream.Door[events.ActionInput, events.ActionVerdict]
+	Messages *stream.Door[events.MessageInput, events.MessageVerdict]
 	Control  *stream.Door[events.PolicyChange, events.PolicyVerdict]
-	Node     Node
+	// Tables is read for what is too old for the processors to hold.
+	Tables *clickhouse.DB
+	Node   Node
+	// Outbound is the guard on addresses that are set through the API.
+	Outbound outbound.Guard
+	// Origins are those whose pages may call the API from a browser.
+	Origins []string
+	// Stopping ends long waits, so that they do not hold up a clean stop.
+	Stopping context.Context
+
+	logins logins
+	counts sync.Map // tenant → taskCounts
 }
 
 // Node is the part of the server that depends on where the log and ClickHouse run.
@@ -40,30 +55,63 @@ type Node interface {
 	Connection(tenant string) *client.Connection
 	// Provision makes the topics and logins match the policy's tenants.
 	Provision(ctx context.Context) error
-	// Sync returns once all that a tenant had sent has a verdict, and if sql is set, its rows.
-	Sync(ctx context.Context, tenant string, sql bool) error
-	// Query runs read-only SQL as a tenant.
+	// Sync returns once all that a tenant had sent to some streams, or to all, has a verdict, and if sql is set, its rows.
+	Sync(ctx context.Context, tenant string, sql bool, streams ...string) error
+	// Query runs read-only SQL on a tenant's rows, or on all if tenant is empty.
 	Query(ctx context.Context, tenant, format, query string) (io.ReadCloser, error)
 }
 
-// Public marks a Route that needs no key.
-const Public = "public"
-
-// A Route is a pattern of http.ServeMux, and the permission that it needs.
+// A Route is a pattern of http.ServeMux, and the permissions of which it needs one. With none, it is public.
 type Route struct {
-	Pattern, Permission string
-	handle              func(*call) error
+	Pattern     string
+	Permissions []string
+	handle      func(*call) error
+}
+
+func route(pattern string, handle func(*call) error, permissions ...string) Route {
+	return Route{pattern, permissions, handle}
 }
 
 // Routes lists the API.
 func (g *Gateway) Routes() []Route {
+	const evaluate, read, write, approve, admin = control.Evaluate, control.Read, control.Write, control.Approve, control.Admin
 	routes := []Route{
-		{"GET /healthz", Public, func(c *call) error { return c.reply(http.StatusOK, status{"ok"}) }},
-		{"GET /readyz", Public, g.ready},
-		{"POST /v1/evaluate", control.Evaluate, g.evaluate},
-		{"POST /v1/sync", control.Read, g.sync},
-		{"POST /v1/sql", control.Read, g.sql},
-		{"GET /v1/connection", control.Admin, func(c *call) error { return c.reply(http.StatusOK, g.Node.Connection(c.tenant())) }},
+		route("GET /healthz", func(c *call) error { return c.reply(http.StatusOK, status{"ok"}) }),
+		route("GET /readyz", g.ready),
+		route("GET /openapi.yaml", serveOpenAPI),
+
+		route("POST /v1/evaluate", g.evaluate, evaluate),
+		route("POST /v1/evaluate/{id}/judgement", g.selfJudge, evaluate),
+
+		route("POST /v1/pipelines/{id}/tasks", g.submitTask, evaluate),
+		route("GET /v1/pipelines/{id}/tasks", g.listTasks, read),
+		route("POST /v1/tasks", g.submitTask, evaluate),
+		route("GET /v1/tasks", g.listTasks, read),
+		route("GET /v1/tasks/{id}", g.getTask, evaluate, read),
+		route("POST /v1/tasks/{id}/report", g.reportTask, evaluate, write),
+		route("POST /v1/tasks/{id}/abort", g.abortTask, evaluate, write),
+
+		route("GET /v1/approvals", g.listApprovals, read, approve),
+		route("GET /v1/approvals/{id}", g.getApproval, evaluate, read, approve),
+		route("POST /v1/approvals/{id}/approve", g.decideApproval(events.StepApprove), approve),
+		route("POST /v1/approvals/{id}/reject", g.decideApproval(events.StepReject), approve),
+
+		route("POST /v1/workspaces/{id}/enforce", g.enforce, evaluate),
+		route("POST /v1/workspaces/{id}/agents", g.addAgent, write),
+		route("GET /v1/workspaces/{id}/agents", g.listAgents, read),
+		route("GET /v1/workspaces/{id}/agents/{name}", g.getAgent, read),
+		route("PATCH /v1/workspaces/{id}/agents/{name}", g.patchAgent, write),
+		route("DELETE /v1/workspaces/{id}/agents/{name}", g.deleteAgent, write),
+
+		route("POST /v1/channels/{id}/messages", g.sendMessage, evaluate),
+		route("GET /v1/channels/{id}/messages", g.history, read),
+		route("POST /v1/channels/{id}/rotate", g.rotateChannel, write),
+
+		route("POST /v1/keys/{id}/rotate", g.rotateKey, admin),
+		route("GET /v1/usage", g.usage, read),
+		route("GET /v1/connection", g.connection, admin),
+		route("POST /v1/sync", g.sync, read),
+		route("POST /v1/sql", g.sql, read),
 	}
 	for _, r := range g.resources() {
 		routes = append(routes, r.routes()...)
@@ -91,98 +139,18 @@ func (g *Gateway) Handler() http.Handler {
 		g.refuse(w, r, events.Reject(events.CodeNotFound, "there is no such route"))
 	})
 	mux.Handle(RegistryPath+"/", http.StripPrefix(RegistryPath, g.registry()))
-	return mux
+	if len(g.Origins) == 0 {
+		return mux
+	}
+	return cors.New(cors.Options{
+		AllowedOrigins: g.Origins, AllowedMethods: []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete},
+		AllowedHeaders: []string{"Authorization", "Content-Type", "Idempotency-Key", client.TenantHeader}, ExposedHeaders: []string{"Retry-After"},
+	}).Handler(mux)
 }
 
-// A call is one request, with its caller once that is known.
-type call struct {
-	w      http.ResponseWriter
-	r      *http.Request
-	ctx    context.Context // ends at AnswerTimeout; what streams uses the request's own
-	policy control.Policy
-	key    *control.Entry
-}
-
-func (g *Gateway) serve(route Route) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), AnswerTimeout)
-		defer cancel()
-		c := &call{w: w, r: r, ctx: ctx}
-		var err error
-		if route.Permission != Public {
-			err = g.authorize(c, route.Permission)
-		}
-		if err == nil {
-			err = route.handle(c)
-		}
-		if err != nil {
-			g.refuse(w, r, err)
-		}
-	}
-}
-
-func (g *Gateway) authorize(c *call, permission string) (err error) {
-	token := tokenOf(c.r)
-	if token == "" {
-		return &client.APIError{Status: http.StatusUnauthorized, Message: "send an API key as Authorization: Bearer KEY"}
-	}
-	if c.policy, err = g.Policies.Fresh(c.ctx); err != nil {
-		return err
-	}
-	if c.key, err = c.policy.Authenticate(token, time.Now()); err != nil {
-		return &client.APIError{Status: http.StatusUnauthorized, Message: err.Error()}
-	}
-	if !control.Permits(c.key.Key, permission) {
-		return events.Reject(events.CodeForbidden, "the API key lacks the %s permission", permission)
-	}
-	return nil
-}
-
-// tokenOf also takes the key as a Basic password, which is all that some registry clients can send.
-func tokenOf(r *http.Request) string {
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
-	}
-	_, password, _ := r.BasicAuth()
-	return password
-}
-
-func (c *call) tenant() string { return c.key.Tenant }
-
-func (c *call) stamp() events.Stamp {
-	return events.Stamp{Tenant: c.key.Tenant, KeyID: c.key.ID, Time: stream.Now(), PolicyVersion: c.policy.Version}
-}
-
-func (c *call) body() ([]byte, error) {
-	tooLarge := func() error {
-		return events.Reject(events.CodeTooLarge, "the body is over the limit of %d bytes", events.MaxJSONBytes)
-	}
-	if c.r.ContentLength > events.MaxJSONBytes {
-		return nil, tooLarge()
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, events.MaxJSONBytes))
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, tooLarge()
-	}
-	if err != nil {
-		return nil, events.Reject(events.CodeMalformed, "read the body: %v", err)
-	}
-	return body, nil
-}
-
-func (c *call) reply(status int, value any) error {
-	return writeJSON(c.w, "application/json", status, value)
-}
-
-func writeJSON(w http.ResponseWriter, mediaType string, status int, value any) error {
-	text, err := json.Marshal(value, events.LenientText)
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", mediaType)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	_, _ = w.Write(append(text, '\n')) // a caller that has left needs no answer
+func serveOpenAPI(c *call) error {
+	c.w.Header().Set("Content-Type", "application/yaml")
+	_, _ = c.w.Write(schemas.OpenAPI) // a caller that has left needs no answer
 	return nil
 }
 

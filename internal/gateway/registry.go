@@ -89,20 +89,24 @@ type registered struct {
 	ID      int    `json:"id"`
 	GUID    string `json:"guid"`
 	Schema  string `json:"schema"`
+
+	event string
 }
 
 func newRegistered(subject string, version, id int, schema string) *registered {
-	return &registered{subject, version, id, events.SchemaGUID(id), schema}
+	return &registered{Subject: subject, Version: version, ID: id, GUID: events.SchemaGUID(id), Schema: schema}
 }
 
 // eventsByTopic names the event on each of a tenant's topics, and on those that all share.
 func eventsByTopic(tenant string) map[string]string {
 	return map[string]string{
-		events.InTopic(tenant, events.Actions.Name): events.ActionCodec.Name,
-		events.OutTopic(tenant):                     events.ResultCodec.Name,
-		events.RejectedTopic:                        events.RejectedCodec.Name,
-		events.Actions.VerdictTopic():               events.Actions.Verdicts.Name,
-		events.Control.VerdictTopic():               events.Control.Verdicts.Name,
+		events.InTopic(tenant, events.Actions.Name):  events.ActionCodec.Name,
+		events.InTopic(tenant, events.Messages.Name): events.MessageCodec.Name,
+		events.Messages.VerdictTopic():               events.Messages.Verdicts.Name,
+		events.OutTopic(tenant):                      events.ResultCodec.Name,
+		events.RejectedTopic:                         events.RejectedCodec.Name,
+		events.Actions.VerdictTopic():                events.Actions.Verdicts.Name,
+		events.Control.VerdictTopic():                events.Control.Verdicts.Name,
 	}
 }
 
@@ -119,6 +123,7 @@ func versionsOf(c *call) ([]*registered, error) {
 	var versions []*registered
 	for i, version := range schemas.Versions(name) {
 		versions = append(versions, newRegistered(subject, i+1, version.ID, version.Text))
+		versions[i].event = name
 	}
 	if versions == nil {
 		return nil, registryError{sr.ErrSubjectNotFound.Code, fmt.Sprintf("subject %q is not one of Sluice's", subject)}
@@ -129,7 +134,7 @@ func versionsOf(c *call) ([]*registered, error) {
 func (g *Gateway) subjects(c *call) (any, error) {
 	tenant := events.DefaultTenant
 	if g.authorize(c, control.Evaluate) == nil {
-		tenant = c.tenant()
+		tenant = c.tenant
 	}
 	var subjects []string
 	for topic := range eventsByTopic(tenant) {
@@ -179,7 +184,7 @@ func (g *Gateway) schemaByID(c *call, digits string, base int) (any, error) {
 		if err := g.authorize(c, control.Evaluate); err != nil {
 			return nil, err
 		}
-		if entry := c.policy.Schema(c.tenant(), int(id)); entry != nil {
+		if entry := c.policy.Schema(c.tenant, int(id)); entry != nil {
 			return newRegistered("", 0, int(id), entry.Schema.Schema), nil
 		}
 	}
@@ -192,12 +197,8 @@ func (g *Gateway) lookUp(c *call, register bool) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := c.body()
-	if err != nil {
-		return nil, err
-	}
 	var request struct{ Schema, SchemaType string }
-	if err := events.UnmarshalJSON(body, &request); err != nil {
+	if err := c.read(&request); err != nil {
 		return nil, err
 	}
 	schema, err := events.ParseSchema(request.Schema)
@@ -214,10 +215,11 @@ func (g *Gateway) lookUp(c *call, register bool) (any, error) {
 		return nil, err
 	}
 	subject, fingerprint := c.r.PathValue("subject"), schema.Fingerprint()
-	id := fmt.Sprintf("%s%x", control.Schemas.Prefix, fingerprint[:16])
-	entry := c.policy.Get(control.Schemas, c.tenant(), id)
+	event := versions[0].event
+	id := fmt.Sprintf("%s%s-%x", control.Schemas.Prefix, strings.ToLower(event), fingerprint[:16])
+	entry := c.policy.Get(control.Schemas, c.tenant, id)
 	if entry == nil && register {
-		if entry, err = g.registerSchema(c, id, &events.ProducerSchema{Subject: subject, Schema: request.Schema}); err != nil {
+		if entry, err = g.registerSchema(c, id, &events.ProducerSchema{Subject: subject, Event: event, Schema: request.Schema}); err != nil {
 			return nil, err
 		}
 	}
@@ -228,9 +230,9 @@ func (g *Gateway) lookUp(c *call, register bool) (any, error) {
 }
 
 func (g *Gateway) registerSchema(c *call, id string, schema *events.ProducerSchema) (*control.Entry, error) {
-	entry, err := g.Change(c.ctx, &events.PolicyChange{
-		Stamp: c.stamp(), Operation: control.Create, Kind: control.Schemas.Name, ID: id, Resource: events.Resource{Schema: schema},
-	})
+	change := c.change(control.Create, control.Schemas, id)
+	change.Resource.Schema = schema
+	entry, err := g.Change(c.ctx, change)
 	rejection, _ := errors.AsType[*events.Rejection](err)
 	switch events.Value(rejection).Code {
 	case events.CodeInvalid:
@@ -240,7 +242,7 @@ func (g *Gateway) registerSchema(c *call, id string, schema *events.ProducerSche
 		if err != nil {
 			return nil, err
 		}
-		return policy.Get(control.Schemas, c.tenant(), id), nil
+		return policy.Get(control.Schemas, c.tenant, id), nil
 	}
 	return entry, err
 }

@@ -1,10 +1,10 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,59 +20,54 @@ type resource struct {
 	*Gateway
 	kind        *control.Kind
 	read, write string // permissions
-	// prepare, if set, completes a change before it is sent, and may return fields that only its answer has.
-	prepare func(c *call, change *events.PolicyChange) (once map[string]any, err error)
-	// after, if set, runs once a change has been made.
-	after func(c *call, change *events.PolicyChange, once map[string]any) error
+	// prepare, if set, completes a create or an update before it is sent, and after runs once any
+	// change has been made. Either may return fields that only this one answer has.
+	prepare func(c *call, before *control.Entry, change *events.PolicyChange) (once any, err error)
+	after   func(c *call, change *events.PolicyChange) (once any, err error)
 }
-
-func (g *Gateway) resources() []resource {
-	return []resource{
-		{Gateway: g, kind: control.Tenants, read: control.Admin, write: control.Admin, after: g.afterTenant},
-		{Gateway: g, kind: control.Keys, read: control.Admin, write: control.Admin, prepare: prepareKey},
-		{Gateway: g, kind: control.Packs, read: control.Read, write: control.Write},
-		{Gateway: g, kind: control.Exceptions, read: control.Read, write: control.Write, prepare: g.prepareWaiver},
-		{Gateway: g, kind: control.Monitors, read: control.Read, write: control.Write, prepare: g.prepareWaiver},
-	}
-}
-
-func (r resource) plural() string { return r.kind.Name + "s" }
 
 func (r resource) routes() []Route {
-	path := "/v1/" + r.plural()
-	return []Route{
-		{"POST " + path, r.write, r.create},
-		{"GET " + path, r.read, r.list},
-		{"GET " + path + "/{id}", r.read, r.get},
-		{"PATCH " + path + "/{id}", r.write, r.patch},
-		{"DELETE " + path + "/{id}", r.write, r.delete},
+	path := "/v1/" + r.kind.Plural()
+	routes := []Route{
+		route("POST "+path, r.create, r.write),
+		route("GET "+path, r.list, r.read),
+		route("GET "+path+"/{id}", r.get, r.read),
+		route("PATCH "+path+"/{id}", r.patch, r.write),
+		route("DELETE "+path+"/{id}", r.delete, r.write),
 	}
+	for i, plain := range routes {
+		routes[i].handle = func(c *call) error {
+			if r.kind.Operator && c.tenant != events.DefaultTenant {
+				return events.Reject(events.CodeForbidden, "only the %s tenant manages %s", events.DefaultTenant, r.kind.Plural())
+			}
+			return plain.handle(c)
+		}
+	}
+	return routes
 }
 
-func newID(kind *control.Kind) string { return kind.Prefix + strings.ToLower(rand.Text()[:20]) }
+func newID(kind *control.Kind) string {
+	if kind.Prefix == "" {
+		return ""
+	}
+	return kind.Prefix + strings.ToLower(rand.Text()[:20])
+}
 
 func (r resource) create(c *call) error {
-	change := &events.PolicyChange{Operation: control.Create}
-	id, err := r.readSpec(c, &change.Resource)
-	if change.ID = id; r.kind.Prefix != "" {
-		change.ID = newID(r.kind)
-	}
+	change := c.change(control.Create, r.kind, "")
+	once, err := r.fill(c, nil, change)
 	if err != nil {
 		return err
 	}
-	return r.apply(c, http.StatusCreated, change)
-}
-
-func (r resource) find(c *call) (*control.Entry, error) {
-	id := c.r.PathValue("id")
-	if entry := c.policy.Get(r.kind, c.tenant(), id); entry != nil {
-		return entry, nil
+	entry, err := r.Change(c.ctx, change)
+	if err != nil {
+		return err
 	}
-	return nil, control.NotFound(r.kind, id)
+	return r.answer(c, http.StatusCreated, change, view{entry, once})
 }
 
 func (r resource) get(c *call) error {
-	entry, err := r.find(c)
+	entry, err := c.find(r.kind)
 	if err != nil {
 		return err
 	}
@@ -80,109 +75,120 @@ func (r resource) get(c *call) error {
 }
 
 func (r resource) list(c *call) error {
-	limit, err := c.limit(1000)
+	limit, cursor, err := c.page()
 	if err != nil {
 		return err
 	}
-	page, next := []view{}, (*string)(nil)
-	for entry := range c.policy.ListAfter(r.kind, c.tenant(), c.r.URL.Query().Get("cursor")) {
+	if cursor != "" && !c.policy.Existed(r.kind, c.tenant, cursor) {
+		return errBadCursor
+	}
+	page, next := []view{}, ""
+	for entry := range c.policy.ListAfter(r.kind, c.tenant, cursor) {
 		if len(page) == limit {
-			next = &page[limit-1].entry.ID
+			next = page[limit-1].entry.ID
 			break
 		}
 		page = append(page, view{entry: entry})
 	}
-	return c.reply(http.StatusOK, map[string]any{r.plural(): page, "nextCursor": next})
-}
-
-const maxPage = 1000
-
-func (c *call) limit(fallback int) (int, error) {
-	text := c.r.URL.Query().Get("limit")
-	if text == "" {
-		return fallback, nil
-	}
-	limit, err := strconv.Atoi(text)
-	if err != nil || limit < 1 || limit > maxPage {
-		return 0, events.Reject(events.CodeInvalid, "limit must be a number from 1 to %d", maxPage)
-	}
-	return limit, nil
+	return replyPage(c, r.kind.Plural(), page, next)
 }
 
 // patch merges objects into the current value, and replaces everything else.
 func (r resource) patch(c *call) error {
-	entry, err := r.find(c)
+	var once any
+	var sent *events.PolicyChange
+	entry, err := r.update(c, r.kind, func(before *control.Entry, change *events.PolicyChange) (err error) {
+		sent = change
+		once, err = r.fill(c, before, change)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	change := &events.PolicyChange{Operation: control.Update, ID: entry.ID, BaseVersion: entry.Version}
-	current, err := json.Marshal(r.kind.Spec(&entry.Resource))
-	if err == nil {
-		err = json.Unmarshal(current, r.kind.Spec(&change.Resource))
-	}
-	if err == nil {
-		_, err = r.readSpec(c, &change.Resource)
-	}
-	if err != nil {
-		return err
-	}
-	return r.apply(c, http.StatusOK, change)
+	return r.answer(c, http.StatusOK, sent, view{entry, once})
+}
+
+type deleted struct {
+	ID      string `json:"id"`
+	Deleted bool   `json:"deleted"`
 }
 
 func (r resource) delete(c *call) error {
-	entry, err := r.find(c)
+	entry, err := c.find(r.kind)
 	if err != nil {
 		return err
 	}
-	return r.apply(c, http.StatusOK, &events.PolicyChange{Operation: control.Delete, ID: entry.ID})
-}
-
-// readSpec refuses unknown fields, since a misspelt rule must not pass silently. It lets
-// through those that a view adds, so that what was read can be sent back.
-func (r resource) readSpec(c *call, into *events.Resource) (id string, err error) {
-	body, err := c.body()
-	if err != nil {
-		return "", err
-	}
-	var fields struct {
-		ID                            string
-		Version, CreatedAt, UpdatedAt jsontext.Value
-		Spec                          jsontext.Value `json:",embed"`
-	}
-	if err := events.UnmarshalJSON(body, &fields); err != nil {
-		return "", err
-	}
-	spec := r.kind.Spec(into)
-	if len(fields.Spec) == 0 {
-		return fields.ID, nil
-	}
-	return fields.ID, events.UnmarshalJSON(fields.Spec, spec, json.RejectUnknownMembers(true))
-}
-
-func (r resource) apply(c *call, status int, change *events.PolicyChange) (err error) {
-	change.Stamp, change.Kind = c.stamp(), r.kind.Name
-	var once map[string]any
-	if r.prepare != nil && change.Operation != control.Delete {
-		if once, err = r.prepare(c, change); err != nil {
-			return err
-		}
-	}
-	entry, err := r.Change(c.ctx, change)
-	if err != nil {
+	change := c.change(control.Delete, r.kind, entry.ID)
+	if _, err := r.Change(c.ctx, change); err != nil {
 		return err
 	}
+	return r.answer(c, http.StatusOK, change, view{})
+}
+
+func (r resource) answer(c *call, status int, change *events.PolicyChange, v view) (err error) {
 	if r.after != nil {
-		if once == nil {
-			once = map[string]any{}
-		}
-		if err := r.after(c, change, once); err != nil {
+		if v.once, err = r.after(c, change); err != nil {
 			return err
 		}
 	}
-	if entry == nil {
-		return c.reply(status, map[string]any{"id": change.ID, "deleted": true})
+	if v.entry == nil {
+		return c.reply(status, deleted{change.ID, true})
 	}
-	return c.reply(status, view{entry, once})
+	return c.reply(status, v)
+}
+
+// fill reads the body into a change. It lets through the fields that a view adds, so that what was read can be sent back.
+func (r resource) fill(c *call, before *control.Entry, change *events.PolicyChange) (once any, err error) {
+	var fields struct {
+		ID                                    string
+		Version, CreatedAt, UpdatedAt, APIKey jsontext.Value
+		Spec                                  jsontext.Value `json:",embed"`
+	}
+	if err := c.read(&fields); err != nil {
+		return nil, err
+	}
+	if fields.APIKey != nil && r.kind != control.Judges {
+		return nil, events.Reject(events.CodeInvalid, `unknown field "apiKey"`)
+	}
+	if spec := r.kind.Spec(&change.Resource); len(fields.Spec) > 0 {
+		if err := events.UnmarshalJSON(fields.Spec, spec, strictly); err != nil {
+			return nil, err
+		}
+	}
+	change.ID = cmp.Or(change.ID, events.Clip(fields.ID, events.MaxNameBytes), newID(r.kind))
+	if r.prepare == nil {
+		return nil, nil
+	}
+	return r.prepare(c, before, change)
+}
+
+// update edits a copy of the path's resource. If another change gets in between, it edits that one's result instead.
+func (g *Gateway) update(c *call, kind *control.Kind, edit func(before *control.Entry, change *events.PolicyChange) error) (*control.Entry, error) {
+	for {
+		before, err := c.find(kind)
+		if err != nil {
+			return nil, err
+		}
+		change := c.change(control.Update, kind, before.ID)
+		change.BaseVersion = before.Version
+		current, err := json.Marshal(kind.Spec(&before.Resource))
+		if err == nil {
+			err = json.Unmarshal(current, kind.Spec(&change.Resource))
+		}
+		if err = cmp.Or(err, edit(before, change)); err != nil {
+			return nil, err
+		}
+		entry, refusal := g.Change(c.ctx, change)
+		if refusal == nil || events.AsRejection(refusal, "").Code != events.CodeConflict {
+			return entry, refusal
+		}
+		if c.policy, err = g.Policies.Current(c.ctx); err != nil {
+			return nil, err
+		}
+		if c.policy.Get(kind, c.tenant, before.ID) == before {
+			return nil, refusal // the conflict is with something else
+		}
+	}
 }
 
 // Change makes a policy change, which holds on this node once it returns. The entry is nil after a delete.
@@ -204,7 +210,7 @@ func (g *Gateway) Change(ctx context.Context, change *events.PolicyChange) (*con
 // A view is a resource as the API shows it: its own fields, with its id and times beside them.
 type view struct {
 	entry *control.Entry
-	once  map[string]any
+	once  any
 }
 
 func (v view) MarshalJSONTo(encoder *jsontext.Encoder) error {
@@ -212,11 +218,11 @@ func (v view) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	if err != nil {
 		return err
 	}
-	if len(v.once) > 0 {
-		once, err := json.Marshal(v.once, json.Deterministic(true))
-		if err != nil {
-			return err
-		}
+	once, err := json.Marshal(v.once, json.Deterministic(true))
+	if err != nil {
+		return err
+	}
+	if once[0] == '{' && len(once) > len("{}") {
 		spec = append(append(spec[:len(spec)-1], ','), once[1:]...)
 	}
 	return json.MarshalEncode(encoder, struct {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/sluice/events"
+	"example.com/sluice/processors/control"
 	"example.com/sluice/sinks/clickhouse"
 )
 
@@ -27,23 +28,32 @@ const syncTimeout = 30 * time.Second
 func (g *Gateway) sync(c *call) error {
 	ctx, cancel := context.WithTimeout(c.r.Context(), syncTimeout)
 	defer cancel()
-	if err := g.Node.Sync(ctx, c.tenant(), false); err != nil {
+	if err := g.Node.Sync(ctx, c.tenant, false); err != nil {
 		return err
 	}
 	return c.reply(http.StatusOK, status{"ok"})
 }
 
-func (g *Gateway) sql(c *call) error {
-	body, err := c.body()
-	if err != nil {
+// fromTables runs a read once a stream's tables hold all that was answered before the call.
+func (g *Gateway) fromTables(c *call, stream string, read func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(c.r.Context(), syncTimeout)
+	defer cancel()
+	if err := g.Node.Sync(ctx, c.tenant, true, stream); err != nil {
 		return err
+	}
+	return read(ctx)
+}
+
+func (g *Gateway) sql(c *call) error {
+	if id, plan := c.policy.Plan(c.tenant); !control.On(plan.Features.OcsfAudit) {
+		return events.Reject(events.CodeForbidden, "plan %s does not include the audit trail", id)
 	}
 	var request struct {
 		Query, Format string
 		// NoWait skips the wait for the tables to hold all that was sent before the query.
 		NoWait bool
 	}
-	if err := events.UnmarshalJSON(body, &request); err != nil {
+	if err := c.read(&request); err != nil {
 		return err
 	}
 	if strings.TrimSpace(request.Query) == "" {
@@ -51,7 +61,7 @@ func (g *Gateway) sql(c *call) error {
 	}
 	if !request.NoWait {
 		ctx, cancel := context.WithTimeout(c.r.Context(), syncTimeout)
-		err := g.Node.Sync(ctx, c.tenant(), true)
+		err := g.Node.Sync(ctx, c.tenant, true)
 		cancel()
 		if errors.Is(err, context.DeadlineExceeded) {
 			c.w.Header().Set(BehindHeader, "true")
@@ -59,7 +69,11 @@ func (g *Gateway) sql(c *call) error {
 			return err
 		}
 	}
-	result, err := g.Node.Query(c.r.Context(), c.tenant(), cmp.Or(request.Format, "TabSeparated"), request.Query)
+	visible := c.tenant
+	if c.isOperator() && c.tenant == events.DefaultTenant {
+		visible = ""
+	}
+	result, err := g.Node.Query(c.r.Context(), visible, cmp.Or(request.Format, "TabSeparated"), request.Query)
 	if refusal, ok := errors.AsType[*clickhouse.QueryError](err); ok {
 		return events.Reject(events.CodeInvalid, "%v", refusal)
 	}

@@ -55,9 +55,6 @@ func Serve(ctx context.Context, binary, data string, log io.Writer, flags ...str
 	}
 }
 
-// Client returns an HTTP client with the first admin key.
-func (s *Server) Client() *client.Client { return client.New(s.URL, s.APIKey) }
-
 // Command returns a client command aimed at this server.
 func (s *Server) Command(ctx context.Context, arguments ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, s.Binary, arguments...)

@@ -2,6 +2,7 @@
 package produce
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,8 +15,8 @@ import (
 const (
 	chunkEvents = 4096
 	chunkBytes  = 4 << 20
-	// resultTimeout is how long to wait when no result at all arrives.
-	resultTimeout = time.Minute
+	// resultTimeout is how long to wait when no result at all arrives. A judge may take two minutes.
+	resultTimeout = 3 * time.Minute
 )
 
 // A Job says what to do with each line's outcome. Both are called in the order of the file.
@@ -23,27 +24,56 @@ type Job struct {
 	// Skipped gets each line that is not a valid event, or that the server rejected. The rest go on.
 	Skipped func(line int, err error)
 	// Answered, if set, makes Run wait for the verdicts.
-	Answered func(*events.Action, *events.ActionResult) error
+	Answered func(text string, result *events.Result) error
 }
 
-type run struct {
+// A format says how a stream's events are read, sent and shown.
+type format[T any] struct {
+	parse func([]byte) (*T, error)
+	send  func(*client.Producer, context.Context, ...*T) ([]client.Receipt, error)
+	text  func(*T) string
+}
+
+var (
+	actions = format[events.Action]{
+		parse: func(line []byte) (*events.Action, error) {
+			action, err := events.ParseAction(line)
+			if err != nil {
+				return nil, err
+			}
+			return action, action.Check()
+		},
+		send: (*client.Producer).Produce,
+		text: func(a *events.Action) string { return cmp.Or(a.Command, events.Value(a.Report).Status) },
+	}
+	messages = format[events.Message]{events.ParseMessage, (*client.Producer).Send, func(m *events.Message) string { return m.Payload }}
+)
+
+type run[T any] struct {
 	Job
+	format[T]
 	producer         *client.Producer
 	results          *client.Results
-	actions          []*events.Action
+	batch            []*T
 	lines            []int
 	bytes            int
 	produced, failed int
 }
 
 // Run returns how many events are durable on the topic, and how many lines were skipped.
-func (j Job) Run(ctx context.Context, connection *client.Connection, in io.Reader) (produced, failed int, err error) {
-	r := &run{Job: j}
+func (j Job) Run(ctx context.Context, connection *client.Connection, stream string, in io.Reader) (produced, failed int, err error) {
+	if stream == events.Messages.Name {
+		return (&run[events.Message]{Job: j, format: messages}).all(ctx, connection, in)
+	}
+	return (&run[events.Action]{Job: j, format: actions}).all(ctx, connection, in)
+}
+
+func (r *run[T]) all(ctx context.Context, connection *client.Connection, in io.Reader) (produced, failed int, err error) {
 	if r.producer, err = client.NewProducer(connection); err != nil {
 		return 0, 0, err
 	}
 	defer r.producer.Close()
-	if j.Answered != nil {
+	if r.Answered != nil {
 		if r.results, err = client.NewResults(ctx, connection); err != nil {
 			return 0, 0, err
 		}
@@ -53,21 +83,17 @@ func (j Job) Run(ctx context.Context, connection *client.Connection, in io.Reade
 	return r.produced, r.failed, err
 }
 
-func (r *run) file(ctx context.Context, in io.Reader) error {
+func (r *run[T]) file(ctx context.Context, in io.Reader) error {
 	for line, err := range events.Lines(in) {
 		if err != nil {
 			return fmt.Errorf("line %d: %w", line.Number, err)
 		}
-		action, err := events.ParseAction(line.Text)
-		if err == nil {
-			err = action.Check()
-		}
-		if err != nil {
+		if event, err := r.parse(line.Text); err != nil {
 			r.skip(line.Number, err)
 		} else {
-			r.actions, r.lines, r.bytes = append(r.actions, action), append(r.lines, line.Number), r.bytes+len(line.Text)
+			r.batch, r.lines, r.bytes = append(r.batch, event), append(r.lines, line.Number), r.bytes+len(line.Text)
 		}
-		if line.Idle || len(r.actions) >= chunkEvents || r.bytes >= chunkBytes {
+		if line.Idle || len(r.batch) >= chunkEvents || r.bytes >= chunkBytes {
 			if err := r.flush(ctx); err != nil {
 				return err
 			}
@@ -76,19 +102,19 @@ func (r *run) file(ctx context.Context, in io.Reader) error {
 	return r.flush(ctx)
 }
 
-func (r *run) skip(line int, err error) {
+func (r *run[T]) skip(line int, err error) {
 	r.failed++
 	r.Skipped(line, err)
 }
 
-func (r *run) flush(ctx context.Context) error {
-	actions, lines := r.actions, r.lines
-	r.actions, r.lines, r.bytes = nil, nil, 0
-	receipts, err := r.producer.Produce(ctx, actions...)
+func (r *run[T]) flush(ctx context.Context) error {
+	batch, lines := r.batch, r.lines
+	r.batch, r.lines, r.bytes = nil, nil, 0
+	receipts, err := r.send(r.producer, ctx, batch...)
 	if err != nil {
 		return fmt.Errorf("lines %d to %d: %w", lines[0], lines[len(lines)-1], err)
 	}
-	r.produced += len(actions)
+	r.produced += len(batch)
 	if r.results == nil {
 		return nil
 	}
@@ -99,15 +125,15 @@ func (r *run) flush(ctx context.Context) error {
 	for i, receipt := range receipts {
 		if result := results[receipt]; result.Decision == nil {
 			r.skip(lines[i], result.Rejection)
-		} else if err := r.Answered(actions[i], result); err != nil {
+		} else if err := r.Answered(r.text(batch[i]), result); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *run) await(ctx context.Context, receipts []client.Receipt) (map[client.Receipt]*events.ActionResult, error) {
-	results := map[client.Receipt]*events.ActionResult{}
+func (r *run[T]) await(ctx context.Context, receipts []client.Receipt) (map[client.Receipt]*events.Result, error) {
+	results := map[client.Receipt]*events.Result{}
 	for _, receipt := range receipts {
 		results[receipt] = nil
 	}
@@ -119,7 +145,7 @@ func (r *run) await(ctx context.Context, receipts []client.Receipt) (map[client.
 			return nil, err
 		}
 		for _, result := range arrived {
-			receipt := client.Receipt{Partition: result.Partition, Offset: result.Offset}
+			receipt := client.Receipt{Stream: result.Stream, Partition: result.Partition, Offset: result.Offset}
 			if earlier, ours := results[receipt]; ours && earlier == nil {
 				results[receipt] = result
 				missing--

@@ -2,7 +2,10 @@ package server
 
 import (
 	"log/slog"
+	"net/netip"
 	"time"
+
+	"example.com/sluice/internal/judge"
 )
 
 // Config holds the flags of sluice serve. Its tags are their help, and each has a SLUICE_ variable.
@@ -11,6 +14,14 @@ type Config struct {
 	KafkaListen     string `default:"127.0.0.1:7492" placeholder:"ADDR" help:"Address of the embedded broker."`
 	SQLListen       string `default:"127.0.0.1:7423" placeholder:"ADDR" help:"Address of the embedded ClickHouse's HTTP interface."`
 	SQLNativeListen string `default:"127.0.0.1:0" placeholder:"ADDR" help:"Address of the embedded ClickHouse's native protocol."`
+
+	TLSCert      string         `name:"tls-cert" placeholder:"PATH" and:"tls" help:"Serve HTTPS with this certificate chain, in PEM."`
+	TLSKey       string         `name:"tls-key" placeholder:"PATH" and:"tls" help:"Its private key."`
+	PublicURL    string         `name:"public-url" placeholder:"URL" help:"The origin that clients use, if it is not the listening address."`
+	CORSOrigin   []string       `name:"cors-origin" placeholder:"ORIGIN" help:"Let pages from this origin call the API. By default none may."`
+	AllowNetwork []netip.Prefix `placeholder:"CIDR" help:"Let judges that are set through the API be on this private or loopback range."`
+
+	judge.Config
 
 	Brokers          []string `placeholder:"ADDR" help:"Use these Kafka brokers instead of the embedded one."`
 	ClickHouse       string   `name:"clickhouse" placeholder:"URL" help:"Write to this ClickHouse server instead of the embedded one: clickhouse://user:password@host:9000/sluice."`

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
@@ -28,6 +30,15 @@ func (k masterKey) derive(purpose string) []byte {
 		panic(err) // only for a length that the hash can't give
 	}
 	return key
+}
+
+// vault encrypts the secrets that the policy holds.
+func (k masterKey) vault() (cipher.AEAD, error) {
+	block, err := aes.NewCipher(k.derive("vault"))
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
 }
 
 func (k masterKey) login(purpose, username string) embedded.Login {

@@ -5,9 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"net"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,6 +16,7 @@ import (
 	"example.com/sluice/events/client"
 	"example.com/sluice/internal/embedded"
 	"example.com/sluice/internal/gateway"
+	"example.com/sluice/internal/judge"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/sinks/clickhouse"
 )
@@ -30,9 +28,9 @@ const (
 )
 
 type server struct {
-	config Config
-	master masterKey
-	url    string
+	config           Config
+	master           masterKey
+	url, certificate string
 
 	brokers        []string
 	log            *stream.Log
@@ -41,6 +39,7 @@ type server struct {
 	ocsfPartitions int32
 	flows          []flow
 	gateway        *gateway.Gateway
+	judge          *judge.Service
 	started        atomic.Bool
 
 	engine         *embedded.Engine
@@ -66,10 +65,10 @@ func Run(ctx context.Context, config Config, ready func(*client.Connection)) err
 	for _, stop := range slices.Backward(s.stops) {
 		stop()
 	}
-	if ctx.Err() != nil {
-		return nil
+	if ctx.Err() == nil {
+		return context.Cause(running)
 	}
-	return context.Cause(running)
+	return nil
 }
 
 func (s *server) onStop(stop func()) { s.stops = append(s.stops, stop) }
@@ -103,13 +102,10 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	if s.master, err = s.loadMasterKey(); err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", s.config.Listen)
+	listener, err := s.listen()
 	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+		return nil, err
 	}
-	s.onStop(func() { _ = listener.Close() })
-	s.url = "http://" + embedded.Dialable(listener.Addr()).String()
-
 	if err := s.openLog(); err != nil {
 		return nil, err
 	}
@@ -127,6 +123,7 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.startEngine()
 	s.startFollowers()
 
 	connection := s.Connection(events.DefaultTenant)
@@ -159,20 +156,6 @@ func (s *server) openLog() error {
 }
 
 func (s *server) ownsBroker() bool { return len(s.config.Brokers) == 0 }
-
-// serve answers HTTP. On stopping, it lets the callers in progress get their verdicts first.
-func (s *server) serve(listener net.Listener) {
-	web := &http.Server{
-		Handler: s.gateway.Handler(), MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
-	}
-	s.run(func(context.Context) error { return web.Serve(listener) }, func(ctx context.Context) error {
-		<-ctx.Done()
-		draining, cancel := context.WithTimeout(context.Background(), gateway.AnswerTimeout)
-		defer cancel()
-		return errors.Join(web.Shutdown(draining), web.Close())
-	})
-}
 
 func (s *server) awaitProcessors(ctx context.Context) error {
 	tick := time.NewTicker(2 * time.Millisecond)

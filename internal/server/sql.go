@@ -6,11 +6,14 @@ import (
 	"io"
 	"log/slog"
 	"net/url"
+	"regexp"
+	"sync"
 	"time"
 
 	"example.com/sluice/events"
 	"example.com/sluice/events/client"
 	"example.com/sluice/internal/embedded"
+	"example.com/sluice/processors/control"
 	"example.com/sluice/sinks/clickhouse"
 )
 
@@ -26,10 +29,6 @@ func (s *server) openClickHouse() (err error) {
 		if err != nil {
 			return err
 		}
-		s.run(func(ctx context.Context) error { s.engine.Run(ctx); return nil })
-		address := func(scheme, host string, login embedded.Login) string {
-			return (&url.URL{Scheme: scheme, Host: host, User: url.UserPassword(login.Username, login.Password)}).String()
-		}
 		writerURL, readerURL = address("clickhouse", s.engine.NativeAddr(), writer), address("http", s.engine.HTTPAddr(), reader)
 	}
 	if s.writer, err = clickhouse.Open(writerURL); err != nil {
@@ -44,6 +43,13 @@ func (s *server) openClickHouse() (err error) {
 		s.onStop(s.reader.Close)
 	}
 	return nil
+}
+
+// startEngine follows the first provisioning, since a change of logins would restart it.
+func (s *server) startEngine() {
+	if s.engine != nil {
+		s.run(func(ctx context.Context) error { s.engine.Run(ctx); return nil })
+	}
 }
 
 func (s *server) awaitEngine(ctx context.Context) error {
@@ -67,24 +73,71 @@ func (s *server) engineServing(ctx context.Context) error {
 	return nil
 }
 
-func (s *server) sqlLogin() *client.ClickHouse {
+func address(scheme, host string, login embedded.Login) string {
+	return (&url.URL{Scheme: scheme, Host: host, User: url.UserPassword(login.Username, login.Password)}).String()
+}
+
+func (s *server) tenantLogin(tenant string) embedded.Login {
+	return s.master.login("sql", tenantLoginPrefix+tenant)
+}
+
+// tenantDatabase has the engine's views of the tables, which show each tenant its own rows.
+const tenantDatabase = clickhouse.Database + "_tenant"
+
+// qualified finds sluice.TABLE, so that a query that is written for the operator works for a tenant too.
+var qualified = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(\b(?:FROM|JOIN)\s+)sluice\.`) })
+
+func hasAudit(policy control.Policy, tenant string) bool {
+	_, plan := policy.Plan(tenant)
+	return control.On(plan.Features.OcsfAudit)
+}
+
+func (s *server) provisionSQL(ctx context.Context, policy control.Policy) error {
 	if s.engine == nil {
 		return nil
 	}
-	reader := s.master.login("sql", "reader")
-	return &client.ClickHouse{HTTP: "http://" + s.engine.HTTPAddr(), Native: s.engine.NativeAddr(), Username: reader.Username, Password: reader.Password}
+	logins := map[string]embedded.Login{}
+	for tenant := range policy.List(control.Tenants, events.DefaultTenant) {
+		if hasAudit(policy, tenant.ID) {
+			logins[tenant.ID] = s.tenantLogin(tenant.ID)
+		}
+	}
+	return s.engine.SetTenants(ctx, logins)
+}
+
+// sqlLogin sees only the tenant's rows, except the default tenant's, which is the operator's and sees all.
+func (s *server) sqlLogin(tenant string) *client.ClickHouse {
+	if s.engine == nil || !hasAudit(s.policies.Latest(), tenant) {
+		return nil
+	}
+	login, database := s.tenantLogin(tenant), tenantDatabase
+	if tenant == events.DefaultTenant {
+		login, database = s.master.login("sql", "reader"), clickhouse.Database
+	}
+	return &client.ClickHouse{
+		HTTP: "http://" + s.engine.HTTPAddr(), Native: s.engine.NativeAddr(), Database: database, Username: login.Username, Password: login.Password,
+	}
 }
 
 // Query implements gateway.Node.
 func (s *server) Query(ctx context.Context, tenant, format, query string) (io.ReadCloser, error) {
 	switch {
-	case tenant != events.DefaultTenant:
-		return nil, events.Reject(events.CodeForbidden, "only the %s tenant can run SQL", events.DefaultTenant)
 	case s.reader == nil:
 		return nil, events.Reject(events.CodeForbidden, "the server has no read-only login: start it with --clickhouse-reader")
+	case s.engine == nil && tenant != "":
+		return nil, events.Reject(events.CodeForbidden, "on a ClickHouse server that is not Sluice's own, only the %s tenant's admins can run SQL here", events.DefaultTenant)
 	}
 	if err := s.engineServing(ctx); err != nil {
 		return nil, err
 	}
-	return s.reader.Query(ctx, format, query)
+	if tenant == "" {
+		return s.reader.Query(ctx, format, query)
+	}
+	// A connection for each query: there may be thousands of tenants, and few query.
+	db, err := clickhouse.Open(address("http", s.engine.HTTPAddr(), s.tenantLogin(tenant)) + "/" + tenantDatabase)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, db.Close)
+	return db.Query(ctx, format, qualified().ReplaceAllString(query, "$1"))
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/sluice/events"
 	"example.com/sluice/internal/gateway"
+	"example.com/sluice/internal/judge"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/processors/admit"
 	"example.com/sluice/processors/control"
@@ -25,10 +27,10 @@ const (
 type wiring[I, V any] struct {
 	processor *stream.Processor[I, V]
 	tables    []clickhouse.Table[V]
-	// The rest are nil for a stream that has no in topics, or no OCSF records.
-	admit  func(control.Policy, events.Stamp, []byte) *I
-	result func(*V) (*stream.Message, error)
-	ocsf   func(*V) []ocsf.Record
+	ocsf      func(*V) []ocsf.Record
+	// These two are nil for a stream that has no in topics.
+	admit   func(control.Policy, events.Stamp, []byte) *I
+	results func(*V) []*events.Result
 }
 
 // A flow names a started stream's topics and jobs.
@@ -50,21 +52,48 @@ func (s *server) startStreams(ctx context.Context) (err error) {
 	}
 	s.run(s.replies.Run)
 	s.policies = stream.NewPolicies(s.log)
-	admitter := admit.New(s.master.derive("admission"))
-	g := &gateway.Gateway{Logger: s.config.Logger, Policies: s.policies, Admitter: admitter, Node: s}
+	vault, err := s.master.vault()
+	if err != nil {
+		return err
+	}
+	admitter := &admit.Admitter{Key: s.master.derive("admission"), Vault: vault, Now: time.Now}
+	g := &gateway.Gateway{
+		Logger: s.config.Logger, Policies: s.policies, Admitter: admitter, Tables: s.writer, Node: s,
+		Outbound: s.config.AllowNetwork, Origins: s.config.CORSOrigin,
+	}
 	s.gateway = g
+	s.judge = judge.New(&judge.Service{Config: s.config.Config, Policy: s.policies.Latest, Vault: vault, Mask: admitter.Mask, Logger: s.config.Logger}, g.Outbound)
+	s.run(s.judge.Run)
 
 	g.Control, err = startStream(ctx, s, wiring[events.PolicyChange, events.PolicyVerdict]{
-		processor: stream.Control, tables: clickhouse.ControlTables(),
+		processor: stream.Control, tables: clickhouse.ControlTables(), ocsf: ocsf.OfPolicy,
 	})
 	if err != nil {
 		return err
 	}
 	s.run(s.policies.Run)
 	g.Actions, err = startStream(ctx, s, wiring[events.ActionInput, events.ActionVerdict]{
-		processor: stream.Actions, tables: clickhouse.ActionTables(), admit: admitter.ActionRecord, result: actionResult, ocsf: ocsf.OfAction,
+		processor: stream.Actions, tables: clickhouse.ActionTables(), ocsf: ocsf.OfAction,
+		admit: s.admitAction, results: (*events.ActionVerdict).Results,
+	})
+	if err != nil {
+		return err
+	}
+	g.Messages, err = startStream(ctx, s, wiring[events.MessageInput, events.MessageVerdict]{
+		processor: stream.Messages, tables: clickhouse.MessageTables(), ocsf: ocsf.OfMessage,
+		admit: admitter.MessageRecord, results: (*events.MessageVerdict).Results,
 	})
 	return err
+}
+
+func (s *server) admitAction(policy control.Policy, stamp events.Stamp, value []byte) *events.ActionInput {
+	in := s.gateway.Admitter.ActionRecord(policy, stamp, value)
+	if in.Task {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = s.gateway.CountTasks(ctx, policy, in, time.Second) // without it, the task's own partition still enforces the quota
+	}
+	return in
 }
 
 func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*stream.Door[I, V], error) {
@@ -75,6 +104,12 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 	}
 	runner := &stream.Runner[I, V]{Log: s.log, Processor: p, Policies: s.policies, Replies: s.replies, SnapshotBytes: s.config.SnapshotBytes}
 	door := stream.NewDoor(s.log, p, partitions, s.replies)
+	runner.Hear = func(ctx context.Context, hearing *events.Hearing) {
+		s.judge.Hear(ctx, hearing, func(judgement *events.Judgement) {
+			// If this is lost, the question's deadline stands in for it.
+			_ = door.Tell(p.Judged(s.policies.Stamp(hearing.Tenant), hearing.ID, judgement))
+		})
+	}
 	s.run(runner.Start(), door.Run)
 
 	f := flow{name: p.Name, work: p.WorkTopic(), verdicts: p.VerdictTopic(), hasInTopics: w.admit != nil}
@@ -88,11 +123,9 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 	if w.admit != nil {
 		forwarder := &stream.Forwarder[I, V]{Log: s.log, Processor: p, Partitions: partitions, Policies: s.policies, Admit: w.admit}
 		f.followers = append(f.followers, forwarder.Run)
-		publish("results", resultInterval, w.results)
+		publish("results", resultInterval, w.resultMessages)
 	}
-	if w.ocsf != nil {
-		publish("ocsf", ocsfInterval, func(v *V) ([]stream.Message, error) { return w.ocsfMessages(v, s.ocsfPartitions) })
-	}
+	publish("ocsf", ocsfInterval, func(v *V) ([]stream.Message, error) { return w.ocsfMessages(v, s.ocsfPartitions) })
 	s.flows = append(s.flows, f)
 	return door, nil
 }
@@ -106,8 +139,8 @@ func (s *server) startFollowers() {
 	s.started.Store(true)
 }
 
-// results renders a verdict for its producer's out topic, and a rejection for sluice.rejected too.
-func (w *wiring[I, V]) results(v *V) (messages []stream.Message, err error) {
+// resultMessages renders a verdict for its producer's out topic, and a rejection for sluice.rejected too.
+func (w *wiring[I, V]) resultMessages(v *V) (messages []stream.Message, err error) {
 	if rejected := w.processor.Rejected(v); rejected != nil {
 		value, err := events.RejectedCodec.Encode(rejected)
 		if err != nil {
@@ -118,20 +151,15 @@ func (w *wiring[I, V]) results(v *V) (messages []stream.Message, err error) {
 			return messages, nil // it may have no out topic
 		}
 	}
-	result, err := w.result(v)
-	if result != nil {
-		messages = append(messages, *result)
+	_, input, _ := w.processor.Parts(v)
+	for _, result := range w.results(v) {
+		value, err := events.ResultCodec.Encode(result)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, stream.Message{Topic: events.OutTopic(w.processor.Stamp(input).Tenant), Key: []byte(result.EventID), Value: value})
 	}
-	return messages, err
-}
-
-func actionResult(v *events.ActionVerdict) (*stream.Message, error) {
-	result := v.Result()
-	if result == nil {
-		return nil, nil
-	}
-	value, err := events.ResultCodec.Encode(result)
-	return &stream.Message{Topic: events.OutTopic(v.Input.Stamp.Tenant), Key: []byte(result.EventID), Value: value}, err
+	return messages, nil
 }
 
 func (w *wiring[I, V]) ocsfMessages(v *V, partitions int32) (messages []stream.Message, err error) {
@@ -149,13 +177,16 @@ func (w *wiring[I, V]) ocsfMessages(v *V, partitions int32) (messages []stream.M
 }
 
 // Sync implements gateway.Node.
-func (s *server) Sync(ctx context.Context, tenant string, sql bool) error {
+func (s *server) Sync(ctx context.Context, tenant string, sql bool, streams ...string) error {
 	if sql {
 		if err := s.engineServing(ctx); err != nil {
 			return err
 		}
 	}
 	for _, f := range s.flows {
+		if len(streams) > 0 && !slices.Contains(streams, f.name) {
+			continue
+		}
 		var err error
 		if f.hasInTopics {
 			err = s.log.Await(ctx, stream.ForwardJob(f.name), events.InTopic(tenant, f.name))

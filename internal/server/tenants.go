@@ -11,7 +11,6 @@ import (
 	"example.com/sluice/events/client"
 	"example.com/sluice/internal/embedded"
 	"example.com/sluice/internal/gateway"
-	"example.com/sluice/internal/stream"
 	"example.com/sluice/processors/control"
 )
 
@@ -21,7 +20,7 @@ const (
 )
 
 // bootstrap makes the default tenant and its first key if need be, and returns that key.
-// The key is derived rather than stored. Once it is revoked, the next start derives another.
+// The key is derived rather than stored. Once it is revoked or rotated, the next start derives another.
 func (s *server) bootstrap(ctx context.Context) (apiKey string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -32,14 +31,12 @@ func (s *server) bootstrap(ctx context.Context) (apiKey string, err error) {
 		}
 		apiKey = gateway.KeyPrefix + hex.EncodeToString(s.master.derive(fmt.Sprint("root key/", generation)))
 		id := control.Keys.Prefix + hex.EncodeToString(s.master.derive(fmt.Sprint("root key id/", generation))[:10])
-		change := &events.PolicyChange{
-			Stamp: events.Stamp{Tenant: events.DefaultTenant, Time: stream.Now(), PolicyVersion: policy.Version}, Operation: control.Create,
-		}
+		change := &events.PolicyChange{Stamp: s.policies.Stamp(events.DefaultTenant), Operation: control.Create}
 		root, _ := policy.Authenticate(apiKey, change.Stamp.Time)
 		switch {
 		case policy.Tenant(events.DefaultTenant) == nil:
 			change.Kind, change.ID = control.Tenants.Name, events.DefaultTenant
-		case root != nil && control.Permits(root.Key, control.Admin):
+		case root != nil && control.Permits(root.Key, control.Admin) && root.Key.PreviousExpiresAt == nil:
 			return apiKey, s.Provision(ctx)
 		case policy.Existed(control.Keys, events.DefaultTenant, id):
 			generation++
@@ -90,7 +87,7 @@ func (s *server) Provision(ctx context.Context) error {
 	for _, tenant := range added {
 		s.provisioned[tenant] = true
 	}
-	return nil
+	return s.provisionSQL(ctx, policy)
 }
 
 func (s *server) provisionLogins(ctx context.Context, policy control.Policy, added []string) error {
@@ -125,11 +122,11 @@ func (s *server) kafkaLogin(username string) *client.Kafka {
 // Connection implements gateway.Node.
 func (s *server) Connection(tenant string) *client.Connection {
 	connection := &client.Connection{
-		URL: s.url, Tenant: tenant, SchemaRegistry: s.url + gateway.RegistryPath, Kafka: s.kafkaLogin(tenantLoginPrefix + tenant),
+		URL: s.url, Tenant: tenant, SchemaRegistry: s.url + gateway.RegistryPath, Certificate: s.certificate,
+		Kafka: s.kafkaLogin(tenantLoginPrefix + tenant), ClickHouse: s.sqlLogin(tenant),
 	}
 	if tenant == events.DefaultTenant {
 		connection.Auditor = s.kafkaLogin(auditorLogin)
-		connection.ClickHouse = s.sqlLogin()
 	}
 	return connection
 }
