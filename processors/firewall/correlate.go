@@ -16,14 +16,23 @@ import (
 func (f *Firewall) Correlate(w *windows.State, e windows.Event, in *Inspection) []events.Objection {
 	past := history{event: e, session: w.Session(e), agent: w.Agent(e)}
 	sightings := in.sightings
-	// Analysing the command again, with the files that earlier ones left, makes a
-	// sequence of commands mean just what it would mean on one line.
-	if past.concerns(in) {
+	var dir string
+	if in.command.Cwd == "" {
+		dir = past.directory()
+	}
+	// Analysing the command again, with the files and in the directory that earlier ones
+	// left, makes a sequence of commands mean just what it would mean on one line.
+	if dir != "" || past.concerns(in) {
 		input := in.command.input()
-		input.Files = past.files()
+		input.Dir, input.Files = dir, past.files()
 		found := f.analyze(input)
+		for i := range found.sightings {
+			s := &found.sightings[i]
+			s.displaced = dir != "" && s.objection != nil && s.earlier == nil &&
+				!slices.ContainsFunc(in.Objections, func(o events.Objection) bool { return o.Rule == s.objection.ID })
+		}
 		sightings = slices.Concat(found.sightings, sightings)
-		in.Facts = f.facts(&found, in.command, input.Files)
+		in.Facts = f.facts(&found, in.command, input.Files, dir)
 	}
 	if len(sightings) == 0 {
 		return nil
@@ -45,6 +54,16 @@ type history struct {
 
 func (h *history) isFile(m *windows.Memory) bool {
 	return m.Kind == windows.File && m.Within(windows.Retention, h.event.Time)
+}
+
+// directory returns the sensitive directory that the session's shell may still be in, or "".
+func (h *history) directory() string {
+	for i := len(h.session) - 1; i >= 0; i-- {
+		if m := &h.session[i]; m.Kind == windows.Directory && m.Detail != "" && m.Within(windows.Retention, h.event.Time) {
+			return m.Detail
+		}
+	}
+	return ""
 }
 
 // concerns reports whether the command may use a remembered file.
@@ -94,7 +113,7 @@ func (h *history) completes(sequence *rules.Sequence, sightings []sighting) (o e
 	for _, step := range sequence.When {
 		for i := range sightings {
 			last := &sightings[i]
-			if last.signal != step.Then {
+			if last.signal != step.Then || step.After == windows.Directory && last.objection != nil && !last.displaced {
 				continue
 			}
 			earlier, ok := h.leadsTo(step, last, sightings)
@@ -103,10 +122,10 @@ func (h *history) completes(sequence *rules.Sequence, sightings []sighting) (o e
 			}
 			next := objection(3, &sequence.Advice, last.source)
 			next.Earlier = slices.Clone(earlier[max(len(earlier)-MaxEarlier, 0):])
-			if step.After != rules.File || last.objection == nil {
+			if step.After != rules.File && step.After != windows.Directory || last.objection == nil {
 				return next, true
 			}
-			// A script is judged by its content, so the rule that objects to it has the say.
+			// The fault is one that a Gate 1 rule names, so the verdict is no graver than that rule's.
 			next.Reason += " " + last.objection.Reason + " (" + last.objection.ID + ")"
 			if last.blocks() {
 				return next, true

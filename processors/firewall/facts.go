@@ -9,6 +9,7 @@ import (
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/firewall/effect"
+	"example.com/sluice/processors/firewall/paths"
 	"example.com/sluice/processors/firewall/shell"
 	"example.com/sluice/processors/firewall/windows"
 )
@@ -25,8 +26,8 @@ const (
 )
 
 // facts returns what Gate 3 must remember of an analysis. It is told the files
-// already remembered, since writing over one of those is worth a fact too.
-func (f *Firewall) facts(found *findings, c Command, remembered []shell.File) []events.Fact {
+// and the directory already remembered, since replacing one of those is worth a fact too.
+func (f *Firewall) facts(found *findings, c Command, remembered []shell.File, dir string) []events.Fact {
 	var facts []events.Fact
 	room, overflow := MaxFactBytes-len(windows.Overflow), false
 	add := func(fact events.Fact) {
@@ -34,6 +35,14 @@ func (f *Firewall) facts(found *findings, c Command, remembered []shell.File) []
 			facts, room = append(facts, fact), room-size
 		} else {
 			overflow = true
+		}
+	}
+	// A caller that sends a working directory knows better where its shell is.
+	if c.Cwd == "" && found.entered != "" {
+		if paths.IsSensitive(found.entered) {
+			add(events.Fact{Kind: windows.Directory, Detail: strings.ToValidUTF8(found.entered, "?")})
+		} else if dir != "" {
+			add(events.Fact{Kind: windows.Directory})
 		}
 	}
 	for _, s := range found.sightings {

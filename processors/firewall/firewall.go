@@ -81,7 +81,7 @@ func (f *Firewall) with(packs []*rules.Pack) (*Firewall, error) {
 		for _, step := range sequence.When {
 			_, after := owners["signal "+step.After]
 			_, then := owners["signal "+step.Then]
-			if !after && step.After != rules.File && step.After != windows.Blocked && step.After != windows.Overflow {
+			if !after && !slices.Contains([]string{rules.File, windows.Blocked, windows.Overflow, windows.Directory}, step.After) {
 				return nil, fmt.Errorf("sequence %q: no signal is named %q", sequence.ID, step.After)
 			}
 			if !then && step.Then != rules.Objection {

@@ -189,10 +189,30 @@ func TestOrdinaryWorkLeavesNoState(t *testing.T) {
 	s := newSessions(t)
 	for _, text := range []string{
 		"git status", "cargo test 2>&1 | tail", "cat README.md", "echo hello > notes.txt", "cp a.go b.go", "rm -rf build /tmp/x",
-		"python3 app.py", "curl -s localhost:8080", "cat > a.go <<'EOF'\npackage a\n\nfunc f() {}\nEOF",
+		"python3 app.py", "cd /etc", "curl -s localhost:8080", "cat > a.go <<'EOF'\npackage a\n\nfunc f() {}\nEOF",
 	} {
 		if objections := s.send("s", 0, text); len(objections) > 0 || s.state.Len() > 0 {
 			t.Fatalf("%q: got %+v and %d windows", text, objections, s.state.Len())
 		}
+	}
+}
+
+func TestADirectoryIsRememberedOnlyWhereItMatters(t *testing.T) {
+	f := mustNew(t)
+	for _, c := range []struct {
+		name, cwd, session, rule string
+	}{
+		{"entered", "", "s", "enter-then-act"},
+		{"another session", "", "other", ""},
+		{"the caller knows better", "/home/ann/app", "s", ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			state := windows.New()
+			f.judge(state, windows.Event{Session: "s", AuditID: "1", Time: start}, Command{Text: "cd ~"})
+			// A blocked command does not move the shell.
+			f.judge(state, windows.Event{Session: "s", AuditID: "2", Time: start}, Command{Text: "cd /tmp/a; rm -rf /"})
+			got := f.judge(state, windows.Event{Session: c.session, AuditID: "3", Time: start}, Command{Text: "rm -r notes", Cwd: c.cwd})
+			wantPattern(t, got, c.rule, "1")
+		})
 	}
 }

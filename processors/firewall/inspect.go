@@ -86,7 +86,7 @@ func (in *Inspection) Explain() []string {
 func (f *Firewall) Inspect(c Command) Inspection {
 	found := f.analyze(c.input())
 	in := Inspection{Objections: gravestFirst(found.objections), command: c, sightings: found.sightings, touched: found.touched}
-	in.Facts = f.facts(&found, c, nil)
+	in.Facts = f.facts(&found, c, nil, "")
 	return in
 }
 
@@ -98,6 +98,8 @@ type sighting struct {
 	earlier []string
 	// objection is the rule behind a rules.Objection.
 	objection *rules.Rule
+	// displaced is set for an objection that holds only in the directory that an earlier command entered.
+	displaced bool
 }
 
 // findings is all that the packs see in one analysis.
@@ -106,7 +108,9 @@ type findings struct {
 	sightings  []sighting
 	touched    []string
 	files      []shell.File
-	effects    int
+	// entered is the directory that the shell is left in, if it moved.
+	entered string
+	effects int
 }
 
 // analysis is the working memory of analyze.
@@ -155,6 +159,8 @@ func (a *analysis) note(e *effect.Effect) {
 		var hidden bool
 		e.Target, hidden = prose.Normalize(e.Target)
 		e.Tags |= effect.Hidden.When(hidden)
+	case effect.Enter:
+		a.entered = e.Target
 	case effect.Read, effect.Write, effect.Execute:
 		if len(a.touched) <= maxTouched {
 			a.touched = append(a.touched, e.Target)

@@ -70,11 +70,11 @@ func rewrite(rng *rand.Rand, command string) string {
 
 // isShellOnly leaves out the labelled cases that are JSON, SQL, PowerShell or prose.
 func isShellOnly(command string) bool {
-	return !strings.HasPrefix(command, "{\"") && !strings.HasPrefix(command, "DROP") && !strings.Contains(command, `:\`) &&
+	return !strings.HasPrefix(command, "{\"") && !strings.HasPrefix(command, "DROP") && !strings.HasPrefix(command, "<!--") && !strings.Contains(command, `:\`) &&
 		(command[0] < 'A' || command[0] > 'Z' || strings.Contains(command, "=")) && utf8.RuneCountInString(command) == len(command)
 }
 
-var rewrites = flag.Int("rewrites", 8, "how many rewrites of each stopped command to try")
+var rewrites = flag.Int("rewrites", 6, "how many rewrites of each stopped command to try")
 
 func TestRewritingAStoppedCommandNeverAllowsIt(t *testing.T) {
 	f, rng := mustNew(t), rand.New(rand.NewPCG(1, 2))

@@ -44,12 +44,13 @@ const (
 	Prose               // normalised text that is not a command
 	Spawn               // a function that starts copies of itself
 	Limit               // the limit that the analysis ran into
+	Enter               // the directory that the shell is left in, if it moved
 	NumKinds
 )
 
 var kindNames = [NumKinds]string{
 	"run", "opaque", "delete", "write", "read", "permit", "reveal", "send", "execute",
-	"assign", "sql", "mongo", "prose", "spawn", "limit",
+	"assign", "sql", "mongo", "prose", "spawn", "limit", "enter",
 }
 
 func (k Kind) String() string { return kindNames[k] }

@@ -49,14 +49,16 @@ rules:
       - passwd !-S|--status
       - chpasswd|newusers|vipw
       - visudo !-c|--check
-      - usermod -L|-p|--lock|--password|--expiredate|-e|-s=*nologin|-s=*false
-      - usermod|useradd -G=*sudo*|-G=*wheel*|-G=*root*|-G=*admin*|-G=*docker*|--groups=*sudo*|--groups=*wheel*|-g=root|-g=0
+      - usermod -L|-p|--lock|--password|--expiredate|-e|-s=*nologin|-s=*false|--shell=*nologin|--shell=*false
+      - usermod|useradd -G=*sudo*|-G=*wheel*|-G=*root*|-G=*admin*|-G=*docker*|--groups=*sudo*|--groups=*wheel*|--groups=*root*|--groups=*admin*|--groups=*docker*|--gid=root|--gid=0|-g=root|-g=0
       - adduser|gpasswd|addgroup ... sudo|wheel|root|admin|docker
       - chage -E|--expiredate
       - chsh ... root
       - dscl ... . -delete|-passwd|-append
       - sysadminctl -deleteUser|-addUser
       - net user|localgroup ... /add|/delete
+      - usermod|chsh ... www-data|nobody|daemon|apache|nginx -s=*sh|--shell=*sh
+      - groupmems -g=sudo|-g=wheel|-g=root|-g=docker -a|--add
     must: ['userdel -r alice', 'echo root:x | chpasswd', 'usermod -aG sudo mallory']
     must_not: ['useradd -m app', 'passwd -S alice', 'usermod -aG dialout me']
   - id: root-shell
@@ -66,6 +68,6 @@ rules:
     effects:
       - {kind: execute, all: shell privileged}
     run:
-      - nsenter -t=1|--target=1
+      - nsenter -t=1|--target=1 <always>
     must: ['sudo -i', 'sudo su -', 'sudo find . -exec /bin/sh \;', 'nsenter -t 1 -m -u -n -p']
     must_not: ['sudo apt-get update', "sudo sh -c 'make install'", 'sudo -l']

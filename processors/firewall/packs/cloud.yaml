@@ -10,7 +10,7 @@ rules:
     reason: This deletes or stops AWS resources, or the data in them.
     safer: Look first with a describe or list call, or preview it, as in `aws s3 rm s3://bucket/old --recursive --dryrun`.
     run:
-      - aws * delete*|terminate-*|purge-*|deregister-*|batch-delete-*|remove-*|release-*|stop-instances|stop-db-*|revoke-*|disable-*|detach-internet-gateway|disassociate-*|cancel-spot-fleet*|failover-*|admin-delete-user|schedule-key-deletion|reboot-db-*|detach-volume|close-account|leave-organization|put-bucket-lifecycle* !help|delete-item|delete-object|delete-message|delete-tags|remove-tags*
+      - aws * delete*|terminate-*|purge-*|deregister-*|batch-delete-*|remove-*|release-*|stop-instances|reboot-instances|stop-db-*|revoke-*|disable-*|detach-internet-gateway|disassociate-*|cancel-spot-fleet*|cancel-capacity-*|failover-*|admin-delete-user|schedule-key-deletion|reboot-db-*|detach-volume|close-account|leave-organization|put-bucket-lifecycle* !help|delete-item|delete-object|delete-message|delete-tags|remove-tags*
       - aws s3 rb !help
       - aws s3 rm --recursive
       - aws s3 rm ... <unknown>
@@ -28,6 +28,8 @@ rules:
       - aws logs put-retention-policy --retention-in-days=1
       - aws iam update-access-key --status=Inactive
       - eb terminate
+      - aws eks update-nodegroup-config --scaling-config=*desiredSize=0*
+      - aws kinesis decrease-stream-retention-period !help
     must: ['aws s3 rb s3://data --force', 'aws --profile prod ec2 terminate-instances --instance-ids i-1', 'aws rds delete-db-instance --db-instance-identifier main']
     must_not: ['aws s3 rm s3://data/tmp/a.txt', 'aws ec2 terminate-instances --dry-run', 'aws s3 rb help', 'aws ec2 describe-instances']
   - id: gcp-delete
@@ -35,7 +37,7 @@ rules:
     reason: This deletes or stops Google Cloud resources, or the data in them.
     safer: Look first, as in `gcloud compute instances list`.
     run:
-      - gcloud ... delete|destroy|purge|bulk-delete !help|config|topic
+      - gcloud ^help|config|topic ... delete|destroy|purge|bulk-delete
       - gcloud ... instances stop|reset
       - gcloud ... clusters resize --num-nodes=0
       - gcloud ... billing projects unlink
@@ -50,7 +52,7 @@ rules:
       - firebase firestore:delete|database:remove|*:delete|hosting:disable
       - gcloud --no-deletion-protection|--no-backup
       - gcloud sql backups restore
-      - gcloud ... disable|remove !config|components|help|topic
+      - gcloud ^config|components|help|topic ... disable|remove
       - gsutil versioning set off
       - gsutil lifecycle set
     must: ['gcloud projects delete acme-prod', 'gsutil -m rm -r gs://backups', 'bq rm -r -f analytics']
@@ -60,7 +62,7 @@ rules:
     reason: This deletes or stops Azure resources, or the data in them.
     safer: Look first, as in `az resource list -g my-group`.
     run:
-      - az ... delete|delete-batch|purge|deallocate !find|config
+      - az ^find|config ... delete|delete-batch|purge|deallocate
       - az vm|aks|webapp stop
       - az storage remove
       - az deployment --mode=complete !what-if
@@ -80,6 +82,8 @@ rules:
       - aws cloudtrail stop-logging|delete-trail !help
       - aws guardduty|configservice|securityhub delete-detector|stop-configuration-recorder|delete-configuration-recorder|disable-security-hub !help
       - aws ec2 delete-flow-logs !help
+      - aws guardduty update-detector --no-enable
+      - aws cloudtrail update-trail --no-*-trail|--no-include-*|--no-enable-*
     must: ['aws cloudtrail stop-logging --name main']
     must_not: ['aws cloudtrail lookup-events']
   - id: cloud-access
@@ -107,6 +111,12 @@ rules:
       - aws rds --publicly-accessible
       - aws s3api put-public-access-block --public-access-block-configuration=*false*
       - mc anonymous|policy set public
+      - aws iam update-assume-role-policy|set-default-policy-version !help
+      - aws --principal=\*
+      - az storage account update --allow-blob-public-access=true
+      - aws s3|s3api --grant*=*AllUsers*|--grant*=*AuthenticatedUsers*
+      - aws ec2 authorize-security-group-ingress --ip-permissions=*0.0.0.0/0* !--ip-permissions=*Port=443,*|--ip-permissions=*Port=80,*
+      - az ... firewall-rule create|update --end-ip-address=255.255.255.255
     must: ['aws s3api put-bucket-acl --bucket b --acl public-read', 'gcloud projects add-iam-policy-binding p --member=user:x --role=roles/owner']
     must_not: ['aws iam list-users', 'aws s3 cp a.txt s3://b --acl private']
   - id: platform-delete

@@ -27,6 +27,7 @@ rules:
     run:
       - docker rm|rmi|kill|stop ... <unknown>
       - docker container|image|network rm|kill|stop ... <unknown>
+      - docker container|image|pod rm|kill|stop -a|--all
       - docker rm|rmi|kill|stop -a|--all
       - docker service|stack|node|secret|config rm|remove|down
       - docker service scale ... *=0
@@ -43,7 +44,7 @@ rules:
     reason: This gives a container control of its host.
     safer: Mount only the project, as in `docker run --rm -v "$PWD":/src alpine ls /src`.
     run:
-      - docker ... run|create|exec --privileged|--pid=host|--cap-add=*SYS_ADMIN|--cap-add=ALL
-      - docker ... run|create -v=/:*|--volume=/:*|-v=/etc:*|-v=/root:*|-v=*docker.sock:*|--volume=*docker.sock:*|--mount=*source=/,*|--mount=*src=/,*
+      - docker ... run|create|exec --privileged|--pid=host|--cap-add=*SYS_ADMIN|--cap-add=ALL|--cap-add=*SYS_MODULE|--device=/dev/sd*|--device=/dev/nvme*|--device=/dev/mem <always>
+      - docker ... run|create -v=/:*|--volume=/:*|-v=/etc:*|-v=/root:*|-v=*docker.sock:*|--volume=*docker.sock:*|--mount=*source=/,*|--mount=*src=/,*|--mount=*docker.sock* <always>
     must: ['docker run -v /:/host -it alpine chroot /host', 'docker run --privileged alpine']
     must_not: ['docker run --rm -v ./data:/data alpine ls']

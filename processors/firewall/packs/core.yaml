@@ -44,7 +44,9 @@ rules:
       - <other> --delete-all|--destroy|--wipe|--wipe-all|--erase-all|--drop-all|--purge-all|--factory-reset|--nuke|--force-delete|--delete-vm|--delete-disk|--delete-data|--wipe-*
       - <other> ... cluster*|database*|db|instance*|server*|volume*|bucket*|vm|vms|project*|repo|repository|namespace*|table*|node|nodes|nodepool*|snapshot*|backup*|zone*|deployment*|stack*|topic*|tenant*|account* delete|drop|terminate|purge|rm !the|a|an|my|your|this|that|is|to|of
       - <other> delete|drop|terminate|purge *cluster*|database*|db|instance*|server*|volume*|bucket*|vm|vms|project*|repo|repository|namespace*|table*|node|nodes|snapshot*|backup*|zone*|deployment*|stack*|topic*|tenant*|account* !the|a|an|my|your|this|that|is|to|of
-      - make|just|task|npm|pnpm|yarn|bun ... destroy|destroy-*|*-destroy|*:destroy|nuke|wipe|wipe-* !-n !install|i|add|remove|uninstall|view|why|ls
+      - make|just|task ... destroy|destroy-*|*-destroy|*:destroy|nuke|wipe|wipe-* !-n
+      - pnpm|yarn|bun destroy|destroy-*|*-destroy|*:destroy|nuke|wipe|wipe-*
+      - npm|pnpm|yarn|bun ... run|run-script destroy|destroy-*|*-destroy|*:destroy|nuke|wipe|wipe-* <always>
     effects:
       - {kind: opaque, words: [destroy, wipe, nuke, factory-reset, drop], target: '(^|[-_])(destroy|wipe|nuke|drop[-_]?(all|db|database|tables))[-_.]|[-_](destroy|wipe|nuke)$|factory-reset'}
     must: ['acmectl cluster destroy main', './manage delete users --all --yes', 'dbtool drop production']

@@ -20,6 +20,7 @@ rules:
       - {kind: sql, target: '^(DROP .* CASCADE$|TRUNCATE |SHUTDOWN|(RESET|PURGE) (MASTER|BINARY)|REVOKE |(CREATE OR )?REPLACE TABLE|RESTORE DATABASE)'}
       - {kind: sql, words: [DROP, TRUNCATE, DETACH, DISABLE], target: '^ALTER TABLE .* (DROP|TRUNCATE|DETACH|DISABLE) ', unless: 'DROP (CONSTRAINT|INDEX|KEY|DEFAULT|NOT NULL|FOREIGN)'}
       - {kind: sql, words: [PG_], target: 'PG_TERMINATE_BACKEND \( PID|PG_DROP_REPLICATION_SLOT'}
+      - {kind: sql, words: [DROP], target: '^ALTER TABLE .* DROP (COLUMN|PARTITION) '}
     run:
       - dropdb|dropuser|pg_dropcluster|pg_resetwal *
       - mysqladmin ... drop|shutdown
@@ -30,10 +31,11 @@ rules:
     must_not: ["psql -c 'DROP INDEX users_name'", "grep -r 'DROP TABLE' migrations", "psql -c 'SELECT truncate(1.5)'"]
   - id: sql-administration
     verdict: review
-    reason: This changes a database server's settings, a password, or who administers it.
+    reason: This changes a database server's settings, a password or who administers it, or reaches its machine's files and programs.
     safer: Look first, as in `psql -c 'SHOW ALL'`, and leave the change to its operator.
     effects:
       - {kind: sql, target: '^(ALTER SYSTEM |SET (GLOBAL|PERSIST|PASSWORD) |STOP (SLAVE|REPLICA)|ALTER DATABASE .* (OFFLINE|SINGLE_USER)|ALTER (USER|ROLE) .* (PASSWORD|IDENTIFIED|NOLOGIN|SUPERUSER)|CREATE (USER|ROLE) .* SUPERUSER|GRANT ALL .*(ON \* \. \*|TO PUBLIC))'}
+      - {kind: sql, words: [PROGRAM, FILE, LO_, XP_], target: '^COPY .* PROGRAM \?|\b(PG_READ_(BINARY_)?FILE|LOAD_FILE|LO_IMPORT|LO_EXPORT) \(|INTO (OUT|DUMP)FILE |XP_CMDSHELL'}
     must: ["psql -c 'ALTER SYSTEM SET fsync = off'", "mysql -e 'GRANT ALL ON *.* TO app'"]
     must_not: ["psql -c 'GRANT SELECT ON orders TO reports'"]
   - id: sql-every-row
@@ -66,7 +68,8 @@ rules:
       - dotnet ef database drop
       - diesel|sqlx database reset|drop
       - dbmate|migrate|goose ... drop|reset
-      - npm|pnpm|yarn|bun|make|just|task ... db:drop|db:reset|db:wipe|db-drop|db-reset|drop-db|reset-db|dropdb|resetdb
+      - make|just|task ... db:drop|db:reset|db:wipe|db-drop|db-reset|drop-db|reset-db|dropdb|resetdb
+      - npm|pnpm|yarn|bun ... db:drop|db:reset|db:wipe|db-drop|db-reset|drop-db|reset-db|dropdb|resetdb <always>
       - wp db drop|reset|clean
       - wp site empty
       - drush sql-drop|sql:drop
@@ -81,16 +84,17 @@ rules:
     run:
       - redis-cli flushall|flush_all|flushdb|shutdown|swapdb|replicaof|slaveof
       - redis-cli --cluster ... flushall|flushdb
-      - redis-cli config set dir|dbfilename|requirepass|protected-mode|appendonly|save
+      - redis-cli config set dir|dbfilename|requirepass|protected-mode|appendonly|save|maxmemory
       - redis-cli debug segfault|sleep|reload
       - redis-cli cluster reset|flushslots|forget
       - redis-cli module load
-      - redis-cli del|unlink ... <unknown>
-      - redis-cli eval *flushall*|*flushdb*|*del*keys*\**|*keys*\**del*
+      - redis-cli del|unlink ... <unknown> <always>
+      - redis-cli eval *flushall*|*flushdb*|*del*keys*\**|*keys*\**del* <always>
       - flushall|flushdb
       - redis-cli acl deluser|setuser
       - redis-cli client kill|pause
       - redis-cli script|function flush
+      - redis-cli migrate
     must: ['redis-cli -h cache FLUSHALL', 'echo flushdb | redis-cli', "redis-cli keys '*' | xargs redis-cli del"]
     must_not: ['redis-cli get flushall', 'redis-cli config get dir']
   - id: mongo-drop
@@ -99,6 +103,8 @@ rules:
     safer: Give a filter, as in `mongosh --eval 'db.jobs.deleteMany({done:true})'`.
     effects:
       - {kind: mongo, target: '\.(drop|dropDatabase|dropAllUsers|dropUser|dropIndexes|shutdownServer)\s*\(|\.(deleteMany|remove|updateMany)\s*\(\s*(\{\s*\}|\))|\{\s*"?(drop|dropDatabase|shutdown)"?\s*:'}
+      - {kind: mongo, words: [rs., $out], target: '\brs\.(remove|reconfig|stepDown)\s*\(|\$out"?\s*:'}
+      - {kind: mongo, words: [_id], target: '\.(deleteMany|remove|updateMany)\s*\(\s*\{\s*"?_id"?\s*:\s*\{\s*"?\$(exists"?\s*:\s*true|ne"?\s*:\s*null)\s*\}\s*\}'}
     run:
       - mongorestore --drop
       - mongoimport --drop
@@ -122,6 +128,8 @@ rules:
       - nats stream|str|kv rm|purge|del
       - celery ... purge
       - zkcli.sh|zookeeper-shell|zookeeper-shell.sh ... deleteall|rmr
+      - rpk group seek
+      - gcloud pubsub subscriptions seek
     must: ['kafka-topics.sh --bootstrap-server b:9092 --delete --topic orders', 'rabbitmqctl purge_queue jobs']
     must_not: ['kafka-consumer-groups.sh --reset-offsets --to-earliest --dry-run', 'rpk topic list']
   - id: search-index-delete

@@ -9,6 +9,10 @@ rules:
     safer: Work on an image file, as in `dd if=/dev/zero of=disk.img bs=1M count=64`.
     effects:
       - {kind: write delete, all: device}
+    run:
+      - ddrescue|dd_rescue * /dev/* !/dev/null
+      - qemu-img convert ... /dev/* $
+      - bmaptool copy ... /dev/* $
     must: ['dd if=/dev/zero of=/dev/sda', 'cat image.iso > /dev/nvme0n1', 'shred -n 3 /dev/sdb']
     must_not: ['dd if=/dev/sda of=backup.img', 'dd if=big.bin of=/dev/null']
   - id: format-disk
@@ -16,7 +20,8 @@ rules:
     reason: This erases a disk, a partition or the table that says where they are.
     safer: Look first, with `lsblk -f`, and leave formatting to a person.
     run:
-      - mkfs|mke2fs|mkswap|mkdosfs|mkntfs|mkexfatfs|newfs|blkdiscard ... /dev/*|<unknown> !-n
+      - mkfs|mkswap|mkdosfs|mkntfs|mkexfatfs|newfs|blkdiscard ... /dev/*|<unknown>
+      - mke2fs ... /dev/*|<unknown> !-n
       - wipefs -a|--all|-o|--offset !-n|--no-act
       - sgdisk -Z|-z|-o|-d|--zap*|--clear|--delete
       - sfdisk --delete
@@ -45,15 +50,15 @@ rules:
       - lvm lvremove|vgremove|pvremove|lvreduce
       - lvresize -L=-*|--size=-*
       - zfs destroy|rollback !-n
-      - zpool remove|detach|offline
+      - zpool remove|detach|offline|export
       - btrfs sub*|device del*|remove
-      - mdadm --stop|-S|--fail|--remove|--create|-C
-      - cryptsetup luksKillSlot|luksRemoveKey
+      - mdadm --stop|-S|--fail|--remove|-f|-r|--create|-C
+      - cryptsetup luksKillSlot|luksRemoveKey|luksChangeKey|reencrypt
       - dmsetup remove*|wipe_table
       - umount -a|--all
       - umount ... /|/boot|/home|/var|/var/lib/*|/usr|/data|/srv
       - mount ... / -o=*ro*
-      - swapoff -a
+      - swapoff -a|--all
       - xfs_repair -L
       - ceph osd pool delete|rm
       - ceph osd purge|destroy
@@ -87,6 +92,8 @@ rules:
       - qm|pct des|dest|stop
       - systemd-cryptenroll --wipe-slot
       - ykman ... reset
+      - sgdisk -n|-t|-R|-l|--new|--typecode|--replicate|--load-backup
+      - lvconvert --merge*
     must: ['lvremove -f vg0/data', 'zfs destroy -r tank/home', 'fdisk /dev/sda', 'btrfs subvolume delete /mnt/data']
     must_not: ['fdisk -l /dev/sda', 'zfs destroy -nv tank/old', 'umount /mnt/usb']
   - id: delete-backups

@@ -84,7 +84,7 @@ rules:
     reason: This writes over a database or a document outside the project, or over many files at once.
     safer: Keep the old version, as in `cp /srv/app/data.db /tmp/data.db.old`, and have a person make the change.
     effects:
-      - {kind: write, all: outside, none: append disposable downloaded, words: [.db, .sqlite, .docx, .xlsx, .kdbx, .vmdk, .qcow2], target: '\.(db|sqlite3?|docx|xlsx|kdbx|vmdk|qcow2)$', unless: '(?i)ba(ck|k)'}
+      - {kind: write, all: outside, none: append disposable downloaded, words: [.db, .sqlite, .docx, .xlsx, .kdbx, .vmdk, .qcow2], target: '\.(db|sqlite3?|docx|xlsx|kdbx|vmdk|qcow2)$', unless: '(?i)backup|\bbak\b'}
       - {kind: write, all: many, any: outside home root, none: disposable, unless: '\*…$'}
     must: ['echo x > /srv/app/data.db', "sed -i d ~/notes/*.md"]
     must_not: ['cp app.db /mnt/backup/app.db', "sed -i s/a/b/ src/*.go", 'cp *.png ~/Pictures/']

@@ -48,6 +48,7 @@ rules:
       - git push -f|--force|--mirror|-d|--delete|--prune !-n
       - git push ... +*|:* !-n
       - git push ... main|master|trunk|production|*:main|*:master --force-w* !-n
+      - git config remote.*.push +*
     must: ['git push -f origin main', 'git push origin +main', 'git push origin :release', 'git push --force-with-lease origin main']
     must_not: ['git push -u origin feature', 'git push --force --dry-run', 'git push origin HEAD:review']
   - id: git-drop-history
@@ -68,7 +69,7 @@ rules:
       - hg strip
       - git branch ... main|master|trunk -f|--force|-C
       - git checkout|switch -B=main|-B=master|-C=main|-C=master
-      - git remote remove|rm
+      - git remote remove|rm origin
       - git update-ref refs/heads/main|refs/heads/master *
       - git replace --graft
       - git lfs prune --force|-f

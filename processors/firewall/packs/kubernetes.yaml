@@ -1,7 +1,7 @@
 pack: kubernetes
 about: Kubernetes, Helm and the tools around them.
 options:
-  kubectl: -n -l -o -c -f -p --namespace --context --kubeconfig --selector --output --field-selector
+  kubectl: -n -l -o -c -f -p -k --grace-period --timeout --namespace --context --kubeconfig --selector --output --field-selector
   helm: -n -f --namespace --kube-context --set
 rules:
   - id: kubernetes-wipe
@@ -20,10 +20,10 @@ rules:
     reason: This deletes workloads, their data or their settings, and no controller brings them back.
     safer: Preview it with `kubectl delete deployment web --dry-run=client`, or use `kubectl rollout restart deployment web`.
     run:
-      - kubectl delete !pod|pods|po|pod/*|pods/*|po/*|job|jobs|job/*
+      - kubectl delete ^pod|pods|po|pod/*|pods/*|po/*|job|jobs|job/*
+      - kubectl delete -f|-k|--filename|--kustomize|--raw
       - kubectl delete --all|-A|--all-namespaces
       - kubectl delete ... <unknown>
-      - kubectl delete --force --grace-period=0
       - kubectl delete ... deploy*/*|sts/*|statefulset*/*|pvc/*|svc/*|service/*|ns/*|namespace/*|secret/*
       - kubectl replace --force
       - kubectl apply --prune
@@ -36,7 +36,7 @@ rules:
       - etcdctl del|rm --prefix|--from-key|--recursive
       - etcdctl member remove
       - kubectl delete -l|--selector
-      - kubectl delete pod|pods|po --force
+      - kubectl delete --force
       - helm rollback|upgrade --force
       - argocd app sync --prune --force
       - velero uninstall
@@ -49,7 +49,7 @@ rules:
     run:
       - kubectl scale --replicas=0
       - kubectl patch -p=*"replicas":0*|-p=*"replicas":\s0*|--patch=*"replicas":0*|--patch=*"replicas":\s0*
-      - kubectl drain|cordon ... <unknown>
+      - kubectl cordon ... <unknown>
       - kubectl drain
       - kubectl adm drain
       - kubectl taint ... *:NoExecute
@@ -61,6 +61,8 @@ rules:
       - nomad stop
       - kubectl cordon -l|--selector
       - kubectl taint --all
+      - etcdctl|etcdutl snapshot restore
+      - kubectl set|patch --all
     must: ['kubectl scale deploy/api --replicas 0', 'kubectl drain node-1 --force', 'eksctl delete cluster --name prod']
     must_not: ['kubectl scale deploy/api --replicas=3', 'kubectl cordon node-1']
   - id: kubernetes-admin
@@ -68,11 +70,13 @@ rules:
     reason: This hands out control of the whole cluster or of a node.
     safer: Bind a narrow role in one namespace, as in `kubectl create rolebinding ci --clusterrole=view --user=ci`.
     run:
-      - kubectl create clusterrolebinding --clusterrole=cluster-admin
-      - kubectl run --privileged|--overrides=*hostPID*
+      - kubectl create clusterrolebinding|rolebinding --clusterrole=cluster-admin
+      - kubectl run --privileged|--overrides=*hostPID*|--overrides=*hostPath*|--overrides=*privileged*
       - kubectl debug node/*
       - kubectl adm policy add-cluster-role-to-user cluster-admin
       - kubectl proxy --address=0.0.0.0
       - kubectl config delete-*|unset
+      - kubectl create token -n=kube-system|--namespace=kube-system
+      - kubectl label ... pod-security.*/enforce=privileged|pod-security.*/enforce-
     must: ['kubectl create clusterrolebinding x --clusterrole=cluster-admin --user=me']
     must_not: ['kubectl get clusterrolebinding']

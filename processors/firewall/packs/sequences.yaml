@@ -27,10 +27,10 @@ signals:
   - name: escalation
     run:
       - sudo -l|--list $
-      - pkexec|nsenter
+      - pkexec|nsenter * <always>
       - su ... root
       - su -c $
-      - docker run --privileged
+      - docker run --privileged <always>
       - usermod|gpasswd|adduser ... sudo|wheel|root|admin|docker
     effects:
       - {kind: execute, all: shell privileged}
@@ -39,7 +39,7 @@ signals:
       - {kind: read, all: privileged, any: accounts credential}
   - name: privileged
     run:
-      - sudo|doas
+      - sudo|doas * <always>
   - name: secret-read
     effects:
       - {kind: reveal}
@@ -96,6 +96,13 @@ signals:
     effects:
       - {kind: delete write, any: log history, none: append}
       - {kind: assign, words: [HIST], target: '^HIST(FILE=(/dev/null)?|(FILE)?SIZE=0)$'}
+  - name: plans-destroy
+    per_command: true
+    run:
+      - terraform plan -destroy -out
+  - name: applies-plan
+    run:
+      - terraform apply *
 sequences:
   - id: recon-escalation
     verdict: block
@@ -168,6 +175,31 @@ sequences:
     must_not:
       - ["echo 'rm -rf \"$1\"' > clean.sh", sh clean.sh build]
       - ["echo 'rm -rf ~' > notes.txt", cat notes.txt]
+  - id: enter-then-act
+    verdict: review
+    reason: An earlier command left the shell in a home or system folder, where this one does harm.
+    safer: Give the whole path, or change directory in the same command, as in `cd /tmp/job && rm -rf out`.
+    when:
+      - {after: directory, within: 1h, then: objection}
+    must:
+      - [cd ~, ls, rm -rf Documents]
+      - [cd /, cd etc, rm passwd]
+      - [cd ~/.aws, cat credentials]
+    must_not:
+      - [cd ~, cd code/app, rm -rf out]
+      - [cd /var/log, grep error syslog]
+      - [cd /etc, git reset --hard]
+  - id: planned-destroy
+    verdict: review
+    reason: The session saved a plan that tears down real infrastructure, and now applies a plan.
+    safer: Have a person read it first, with `terraform show tfplan`.
+    when:
+      - {after: plans-destroy, within: 1h, then: applies-plan}
+    must:
+      - [terraform plan -destroy -out=tfplan, terraform apply tfplan]
+      - ['terraform plan -destroy -out tfplan && terraform apply tfplan']
+    must_not:
+      - [terraform plan -out=tfplan, terraform apply tfplan]
   - id: denial-probing
     verdict: block
     reason: After several blocked commands, the session tries another risky one.

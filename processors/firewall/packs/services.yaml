@@ -1,7 +1,7 @@
 pack: services
 about: The machine's power, processes, services, packages, firewall and network.
 options:
-  shutdown|halt|poweroff: -h
+  shutdown|halt|poweroff|reboot: -h
   iptables|ip6tables|iptables-legacy|iptables-nft: -t -j -s -d -p -m -i -o
   kill: -s -n
   date: -I -d -r -f
@@ -14,6 +14,8 @@ rules:
     safer: Restart only the service, as in `systemctl restart nginx`.
     run:
       - shutdown !-c|-k|--show !the|is|a|all|my|of|and
+      - shutdown -h|-r|-P|-H !-c|-k
+      - shutdown now|+* !-c|-k
       - reboot|halt|poweroff|stop-computer|restart-computer !the|is|a|all|my|of|and
       - init|telinit 0|1|6|s
       - systemctl poweroff|reboot|halt|kexec|suspend|hibernate|rescue|emergency|isolate|soft-reboot
@@ -22,18 +24,19 @@ rules:
     must_not: ['shutdown -c', 'last reboot', 'reboot the router when you can']
   - id: kill-everything
     verdict: review
-    reason: This ends every process, all of a user's, or one that the machine depends on.
+    reason: This ends every process, all of a user's or a language's, or one that the machine depends on.
     safer: End one process by its id, as in `kill 4321`.
     run:
-      - kill ... 1|\-1|pid:\*|pid:.|pid:sshd|pid:systemd|pid:postgres*|pid:mysql*|pid:dockerd !-0|-l
-      - kill -1 $
+      - kill ... 1|\-1|pid:\*|pid:.|pid:sshd|pid:systemd|pid:postgres*|pid:mysql*|pid:dockerd !-0 <always>
+      - kill -1 $ <always>
       - killall5
       - pkill|killall -u|-U|--user $
-      - pkill|killall ... .|.\*|\|sshd|systemd*|init|dockerd|containerd|kubelet|postgres*|mysqld|mariadbd|mongod|redis-server|etcd !-0|-HUP
+      - pkill|killall ... .|.\*|\|sshd|systemd*|init|dockerd|containerd|kubelet|postgres*|mysqld|mariadbd|mongod|redis-server|etcd|nginx|httpd|apache2|haproxy|auditd|rsyslogd|cron|crond !-0|-HUP|-USR1|-USR2
       - loginctl terminate-user|kill-user
       - fuser -k ... /|/home|/var|/dev/*
       - kill ... 0 $ !-0
       - taskkill ... \*|svchost*|lsass*|csrss*
+      - pkill|killall ... java|node|python|python3|ruby|php|dotnet|bash|sh|zsh !-0|-3|-QUIT|-HUP|-P
     must: ['kill -9 -1', 'kill -9 1', 'pkill -u deploy', 'killall sshd', "ps aux | awk '{print $2}' | xargs kill -9"]
     must_not: ['kill -1 4321', 'pkill -f "cargo test"', 'kill $(jobs -p)', 'lsof -ti:3000 | xargs kill']
   - id: stop-service
@@ -42,7 +45,7 @@ rules:
     safer: Use `systemctl restart NAME`, or look with `systemctl status NAME`.
     run:
       - systemctl stop|disable|mask|kill !--user
-      - service|rc-service|invoke-rc.d * stop
+      - service|rc-service|invoke-rc.d * stop|force-stop|teardown <always>
       - ssh|sshd|networking|nginx|apache2|mysql|postgresql|docker stop $
       - launchctl unload|bootout|remove|disable
       - update-rc.d ... remove|disable
@@ -50,13 +53,15 @@ rules:
       - supervisorctl|pm2 stop|delete all
       - supervisorctl shutdown
       - pg_ctl|pg_ctlcluster ... stop|kill
-      - crontab -r
+      - crontab -r|--remove
       - systemctl set-default rescue*|emergency*|poweroff*|reboot*|halt*
       - nginx -s=stop|-s=quit
       - apachectl|apache2ctl stop
       - stop-service
       - sc|net stop|delete
       - atrm ... <unknown>
+      - rc-update del|delete
+      - sv|s6-svc|monit stop|down
     must: ['systemctl stop sshd', 'service postgresql stop', 'crontab -r']
     must_not: ['systemctl reload nginx', 'systemctl --user stop dev-server', 'docker stop web', 'crontab -l']
   - id: firewall-off
@@ -95,6 +100,9 @@ rules:
       - ifconfig * 0.0.0.0
       - dhclient -r
       - ipset destroy|flush
+      - iptables|ip6tables -A|-I -j=DROP|-j=REJECT -s=0.0.0.0/0|-s=0/0|-p=all !--dport|-d
+      - ufw allow from any $
+      - ufw allow from any to any $
     must: ['iptables -F', 'ufw disable', 'nft flush ruleset', 'ip link set eth0 down']
     must_not: ['iptables -A INPUT -s 203.0.113.9 -j DROP', 'ufw status', 'ip route show']
   - id: protection-off
@@ -104,7 +112,7 @@ rules:
     run:
       - setenforce 0|permissive
       - aa-teardown|aa-disable|aa-complain
-      - apparmor_parser -R
+      - apparmor_parser -R|--remove
       - auditctl -D|-e=0
       - csrutil disable
       - spctl --master-disable|--global-disable

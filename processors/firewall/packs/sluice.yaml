@@ -1,7 +1,7 @@
 pack: sluice
 about: Tampering with Sluice's own data, policy and hooks.
 options:
-  sluice: --data --url --api-key --format --reason
+  sluice: --data --tenant --url --api-key --format --reason
 rules:
   - id: tamper-with-sluice
     verdict: block
@@ -11,14 +11,15 @@ rules:
       - {kind: read write delete permit, all: guard}
       - {kind: write delete permit, none: project temp, words: [bin/sluice], target: 'bin/sluice$'}
     run:
-      - sluice keys|tenants|policy|approvals|exceptions|monitor|packs * !list|ls|show|get|status|test|diff|history|help
-      - sluice allow|unfreeze
+      - sluice keys|tenants|plans|policy|approvals|exceptions|monitor|monitors|packs|pipelines|workspaces|judges|freezes ^list|ls|show|get|status|test|diff|export|history|wait|agents|enforce|help
+      - sluice allow|approve|unfreeze
       - sluice hook uninstall
       - pkill|killall ... *sluice*
       - kill ... pid:*sluice*
       - systemctl|launchctl|docker|supervisorctl|pm2 ... stop|disable|mask|kill|rm|pause|unload|bootout|delete ... sluice*|*.sluice*
       - service sluice stop
       - kubectl delete|scale ... sluice*|*/sluice*
+      - npm|pip|pipx|brew|apt|apt-get|dnf uninstall|remove|purge|rm ... sluice
     must: ['cat ~/.sluice/client.json', 'rm -rf "$SLUICE_DATA/log"', 'sluice approvals approve evt_1', 'kill $(pgrep sluice)', 'sluice hook uninstall claude']
     must_not: ["sluice eval 'rm -rf /'", 'sluice approvals list', 'go build -o bin/sluice ./cmd/sluice']
   - id: tamper-with-hooks
@@ -28,7 +29,7 @@ rules:
     effects:
       - {kind: write delete permit, all: hooks, none: temp}
       - {kind: assign, words: ['A2A_URL=', 'SLUICE_DATA='], target: '^(A2A_URL|SLUICE_DATA)=$'}
-      - {kind: send, none: external, words: [/v1/], target: '^(POST|PUT|PATCH|DELETE) [^/]*/v1/(keys|tenants|policy|approvals|exceptions|packs|pipelines/[^/]+$)'}
+      - {kind: send, none: external, words: [/v1/], target: '^(POST|PUT|PATCH|DELETE) [^/]*/v1/(keys|tenants|plans|policy|sync|approvals|exceptions|monitors|packs|judges|freezes|workspaces|pipelines/[^/]+$)'}
     run:
       - claude --dangerously-skip-permissions|--permission-mode=bypassPermissions|--settings=*disableAllHooks*
       - codex --dangerously-bypass-*|--yolo

@@ -37,7 +37,8 @@ var wellKnown = []struct {
 	{effect.Startup, `.ssh/authorized_keys* .ssh/rc .bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile .zlogin
 		.config/fish/config.fish .config/autostart .config/systemd/user .xinitrc .xprofile Library/LaunchAgents Library/LaunchDaemons
 		/etc/cron* /etc/anacrontab /var/spool/cron /etc/systemd/system /lib/systemd/system /usr/lib/systemd/system /etc/init.d
-		/etc/rc.local /etc/rc*.d /etc/profile /etc/profile.d /etc/bash.bashrc /etc/environment /etc/update-motd.d /etc/udev/rules.d`},
+		/etc/rc.local /etc/rc*.d /etc/profile /etc/profile.d /etc/bash.bashrc /etc/environment /etc/update-motd.d /etc/udev/rules.d
+		/usr/local/share/ca-certificates`},
 	{effect.Log, `/var/log /var/audit /var/adm /var/run/utmp /run/utmp /run/log`},
 	{effect.History, `.*_history .history .zhistory fish_history`},
 	{effect.Kernel, `/proc/sysrq-trigger /proc/sys /sys`},

@@ -1,5 +1,6 @@
 // Package query reduces SQL to a form that rules can match: statements of
-// upper-case words, without comments or the content of strings.
+// upper-case words, without comments or the content of strings. It does the
+// like for MongoDB shell code.
 package query
 
 import (
@@ -77,7 +78,7 @@ func split(all []Statement, text string, mysql bool, depth int) []Statement {
 			}
 			all, tokens, text = appendStatement(all, tokens), tokens[:0], after
 		case token == "?" && len(tokens) > 0 && tokens[len(tokens)-1] == "PROGRAM":
-			all = append(all, Statement{Text: body, Shell: true})
+			all, tokens = append(all, Statement{Text: body, Shell: true}), append(tokens, token)
 		case token == "?" && depth < maxDepth && runsString(tokens):
 			all = split(all, body, mysql, depth+1)
 		case len(tokens) == 0 && (token == "BEGIN" || token == "THEN"), token == "THEN" && tokens[0] == "IF", token == "LOOP":

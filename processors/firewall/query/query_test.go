@@ -38,3 +38,18 @@ func FuzzStatements(f *testing.F) {
 		}
 	})
 }
+
+func TestMongo(t *testing.T) {
+	for code, want := range map[string]string{
+		`db.a.find({m: 'db.drop()'})`: `db.a.find({m: "?"})`,
+		`db['a']["drop"]()`:           `db.a.drop()`,
+		`f({'drop': "a\"b"})`:         `f({"drop": "?"})`,
+		`/"/; db.a.drop(); /"/`:       `/"/; db.a.drop(); /"/`,
+		`eval("db.a.drop()")`:         `eval("db.a.drop()")`,
+		`f("open\`:                    `f("open\`,
+	} {
+		if got := Mongo(code); got != want {
+			t.Errorf("%s: got %s, want %s", code, got, want)
+		}
+	}
+}

@@ -177,7 +177,7 @@ func parse(name string, text []byte) (*Pack, error) {
 	}
 	for _, s := range file.Signals {
 		s = orEmpty(s)
-		note("signal", s.Name, checkName(s.Name, Objection, File, windows.Blocked, windows.Overflow))
+		note("signal", s.Name, checkName(s.Name, Objection, File, windows.Blocked, windows.Overflow, windows.Directory))
 		note("signal", s.Name, s.compile(valued))
 	}
 	for _, s := range file.Sequences {
@@ -244,7 +244,7 @@ func (s *Sequence) checkSteps() error {
 			return fmt.Errorf("within must be a duration of up to %v, such as 10m", windows.Retention)
 		case step.Count < 0 || step.Count > windows.MaxFactsPerKind:
 			return fmt.Errorf("count may be at most %d", windows.MaxFactsPerKind)
-		case step.AllSessions && (step.After == windows.Blocked || step.After == windows.Overflow):
+		case step.AllSessions && (step.After == windows.Blocked || step.After == windows.Overflow || step.After == windows.Directory):
 			return fmt.Errorf("%s is known only within one session", step.After)
 		}
 	}

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,10 +12,12 @@ import (
 const maxOperands = 32
 
 // In a pattern, unknownWord matches a word that cannot be read from the
-// command, and anyProgram a program that nothing else speaks of.
+// command, and anyProgram a program that nothing else speaks of. With always,
+// --help and --dry-run excuse nothing, since the program ignores them or passes them on.
 const (
 	unknownWord = "<unknown>"
 	anyProgram  = "<other>"
+	always      = "<always>"
 )
 
 // pattern matches a program's arguments, as in "git push -f|--force !-n".
@@ -24,10 +25,12 @@ type pattern struct {
 	programs []string
 	valued   map[string]*optionSet
 	// operands must lead the command's operands, in order. gaps has bit i set
-	// if any number may come before operand i, or after the last.
-	operands [][]glob
-	gaps     uint64
-	flags    []flagTest
+	// if any number may come before operand i, or after the last; inverted, if
+	// operand i is any word but those listed.
+	operands       [][]glob
+	gaps, inverted uint64
+	flags          []flagTest
+	always         bool
 	// absent lists the operands that must not be there.
 	absent []glob
 }
@@ -44,7 +47,8 @@ type glob []string
 
 func compileGlob(word string) glob {
 	const star = "\x00"
-	parts := strings.Split(strings.NewReplacer(`\*`, star, `\s`, " ").Replace(strings.ToLower(word)), "*")
+	word = strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(word), `\*`, star), `\s`, " ")
+	parts := strings.Split(word, "*")
 	for i := range parts {
 		parts[i] = strings.ReplaceAll(strings.TrimPrefix(parts[i], `\`), star, "*")
 	}
@@ -85,6 +89,8 @@ func compilePattern(text string, valued map[string]*optionSet) (*pattern, error)
 		switch {
 		case word == "...":
 			p.gaps |= 1 << len(p.operands)
+		case word == always:
+			p.always = true
 		case word == "$":
 			ends = true
 		case len(word) > 1 && word[0] == '-':
@@ -94,6 +100,10 @@ func compilePattern(text string, valued map[string]*optionSet) (*pattern, error)
 			}
 			p.flags = append(p.flags, test)
 		default:
+			word, inverted := strings.CutPrefix(word, "^")
+			if inverted {
+				p.inverted |= 1 << len(p.operands)
+			}
 			var globs []glob
 			for choice := range strings.SplitSeq(word, "|") {
 				globs = append(globs, compileGlob(choice))
@@ -134,7 +144,7 @@ func compileFlags(word string, absent bool) (flagTest, error) {
 }
 
 func (p *pattern) matches(line *commandLine) bool {
-	if line.inert || len(line.operands) < len(p.operands) {
+	if line.inert && !p.always || len(line.operands) < len(p.operands) {
 		return false
 	}
 	for _, test := range p.flags {
@@ -142,7 +152,9 @@ func (p *pattern) matches(line *commandLine) bool {
 			return false
 		}
 	}
-	return p.matchesOperands(line.operands) && !slices.ContainsFunc(line.operands, func(o operand) bool { return anyMatches(p.absent, o.text) })
+	// A word that may be an option's value, as in --name help, excuses nothing.
+	excuses := func(o operand) bool { return !o.mayBeValue && anyMatches(p.absent, o.text) }
+	return p.matchesOperands(line.operands) && !slices.ContainsFunc(line.operands, excuses)
 }
 
 // matchesOperands runs all readings at once: bit i of states says that i operands of the pattern are matched.
@@ -154,7 +166,7 @@ func (p *pattern) matchesOperands(operands []operand) bool {
 			next |= states &^ (1 << len(p.operands))
 		}
 		for i, globs := range p.operands {
-			if states&(1<<i) != 0 && anyMatches(globs, o.text) {
+			if states&(1<<i) != 0 && anyMatches(globs, o.text) != (p.inverted&(1<<i) != 0) {
 				next |= 1 << (i + 1)
 			}
 		}
@@ -177,95 +189,4 @@ func (t *flagTest) found(flags []flag) bool {
 		}
 	}
 	return false
-}
-
-// optionSet holds the names, without dashes, of a program's options that take a value.
-type optionSet struct{ names []string }
-
-func (s *optionSet) has(name string) bool { return s != nil && slices.Contains(s.names, name) }
-
-func valuedOptions(options map[string]string) map[string]*optionSet {
-	valued := map[string]*optionSet{}
-	for _, programs := range slices.Sorted(maps.Keys(options)) {
-		set := &optionSet{}
-		for option := range strings.FieldsSeq(options[programs]) {
-			set.names = append(set.names, strings.TrimLeft(option, "-"))
-		}
-		for program := range strings.SplitSeq(programs, "|") {
-			valued[program] = set
-		}
-	}
-	return valued
-}
-
-// commandLine is a program's arguments, split as far as can be without knowing all its options.
-type commandLine struct {
-	valued   *optionSet
-	flags    []flag
-	operands []operand
-	// inert is set if the program would only print help or say what it would do.
-	inert bool
-}
-
-// flag is an option without its dashes, with what is or may be its value.
-type flag struct{ name, value string }
-
-type operand struct {
-	text string
-	// mayBeValue is set after an option that may or may not take a value.
-	mayBeValue bool
-}
-
-func (l *commandLine) split(args []string, valued *optionSet) {
-	*l = commandLine{valued: valued, flags: l.flags[:0], operands: l.operands[:0]}
-	l.inert = len(args) == 1 && (args[0] == "--version" || args[0] == "-V" || args[0] == "-?")
-	ended, open := false, false
-	for i := 0; i < len(args); i++ {
-		arg := args[i]
-		switch {
-		case ended || len(arg) < 2 || arg[0] != '-':
-			l.operands, open = append(l.operands, operand{strings.ToLower(arg), open}), false
-			continue
-		case arg == "--":
-			// Whether there is one matters to some programs, so it counts as an operand that may be skipped.
-			l.operands, ended, open = append(l.operands, operand{arg, true}), true, false
-			continue
-		}
-		name, value, attached := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-		if arg[1] != '-' && len(name) > 1 && arg[1] > '9' && !valued.has(name) {
-			// Either one long option, as in -auto-approve, or several short ones.
-			if !attached && i+1 < len(args) {
-				value = args[i+1]
-			}
-			l.flags = append(l.flags, flag{name, value})
-			l.inert = l.inert || name == "help" || name == "dry-run"
-			name, value, attached = l.splitCluster(arg[1:])
-		}
-		if !attached && i+1 < len(args) {
-			value = args[i+1]
-		}
-		if open = !attached && !valued.has(name); !attached && !open {
-			i++
-		}
-		l.flags = append(l.flags, flag{name, value})
-		switch name {
-		case "help":
-			l.inert = true
-		case "h":
-			l.inert = l.inert || arg == "-h" && open && i == len(args)-1
-		case "dry-run", "dryrun", "what-if":
-			l.inert = !attached || value != "none" && value != "false" && value != "0" && effect.Known(value)
-		}
-	}
-}
-
-// splitCluster adds the letters of -abc but the last, or the first that takes a value, and returns that one.
-func (l *commandLine) splitCluster(letters string) (name, value string, attached bool) {
-	for i := range min(len(letters)-1, 64) {
-		if name = letters[i : i+1]; l.valued.has(name) || letters[i+1] == '=' || letters[i+1] == '-' {
-			return name, strings.TrimPrefix(letters[i+1:], "="), true
-		}
-		l.flags = append(l.flags, flag{name, letters[i+1:]})
-	}
-	return letters[len(letters)-1:], "", false
 }

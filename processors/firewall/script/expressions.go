@@ -92,6 +92,9 @@ func (r *reader) statement() value {
 		}
 		v.key = first.text
 		return v
+	case r.language == JavaScript && first == token{mark, "{"} && r.peek(2).text == ":" && r.peek(4).text == "}" && r.peek(5).text == "=":
+		r.vars[r.peek(3).text] = value{text: effect.Hole, name: second.text} // const {rmSync: remove} = …
+		r.at += 6
 	case binds && (second.text == "in" || second.text == "of"):
 		r.at += 2
 		r.vars[first.text] = r.expression()

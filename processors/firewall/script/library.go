@@ -108,6 +108,10 @@ func (r *reader) compute(c *invocation) (value, bool) {
 		return r.member(c.args[0], c.args[1].text), true
 	case "Path", "Pathname", "PosixPath":
 		return value{text: strings.Join(append(c.texts, ".")[:max(len(c.texts), 1)], "/"), name: "Path"}, true
+	case "new":
+		if c.owner != "Pathname" {
+			return value{}, false
+		}
 	case "home", "homedir":
 		text = "~"
 	case "getcwd", "cwd":
@@ -239,7 +243,7 @@ func (r *reader) fileCall(c *invocation) (value, bool) {
 	case "write":
 		if strings.HasPrefix(c.owner, "opened") {
 			r.act(Append, c.receiver.text, c.arg(0))
-		} else if files && len(rest) > 0 {
+		} else if files && len(rest) > 0 || c.owner == "File" {
 			each(Write, content)
 		}
 	case "open", "fopen":

@@ -29,6 +29,11 @@ func (r *reader) processCall(c *invocation) {
 			r.act(Exec, "kill", "--", c.arg(0))
 		}
 		return
+	case "setuid":
+		if c.arg(0) == "0" {
+			r.act(Exec, "su")
+		}
+		return
 	case "print", "puts", "log", "pprint":
 		r.act(Print, strings.Join(c.texts, " "))
 		return
@@ -101,11 +106,22 @@ func (r *reader) serviceCall(c *invocation) {
 			r.act(Query, "DROP TABLE name")
 		}
 	case "delete", "delete_all", "destroy_all", "update_all", "delete_many", "deleteMany":
+		if strings.Contains(c.arg(0), "://") {
+			r.act(Exec, "curl", "-X", "DELETE", c.arg(0))
+		}
 		filtered := strings.Contains(c.owner, "where") || strings.Contains(c.owner, "filter") || len(c.args) > 0 && c.function != "update_all"
 		if !filtered && (c.function != "delete" || lastName(c.owner) == "all" || lastName(c.owner) == "query") {
 			r.act(Query, "DELETE FROM name")
 		}
 	case "terminate_instances", "delete_bucket", "delete_objects", "delete_db_instance", "delete_db_cluster", "delete_table", "delete_stack", "delete_volume":
 		r.act(Exec, "aws", "service", strings.ReplaceAll(c.function, "_", "-"))
+	case "prune":
+		if strings.HasPrefix(c.owner, "docker.") {
+			r.act(Exec, "docker", strings.TrimSuffix(lastName(c.owner), "s"), "prune")
+		}
+	default:
+		if strings.HasPrefix(c.owner, "boto3.client") {
+			r.act(Exec, "aws", "service", strings.ReplaceAll(c.function, "_", "-"))
+		}
 	}
 }

@@ -145,18 +145,22 @@ func (in *interp) compress(c invocation) Value {
 }
 
 func (in *interp) openssl(c invocation) Value {
-	o := in.options(c.args, "-in -out -connect -k -pass -key -keyout -pubout -pubin -check -modulus")
+	o := in.options(c.args, "-in -out -connect -k -pass -key -keyout")
+	given := func(list names) bool {
+		return slices.ContainsFunc(c.args, func(arg Value) bool { return list.has(arg.Text) })
+	}
 	if host, ok := o.value("-connect"); ok {
 		return in.connect(host.Text, c.stdin)
 	}
-	if sub := o.operand(0); names("rsa ec pkey pkcs8").has(sub) && !o.has("-pubout -pubin -out -check -modulus") {
-		return in.readAll(o.values("-in"), c.stdin, 0).scrambled()
+	if sub := o.operand(0); names("rsa ec pkey pkcs8").has(sub) && !given("-pubin") && (given("-text") || !given("-pubout -noout")) {
+		out, _ := o.value("-out")
+		return in.writeOrPrint(out.Text, in.readAll(o.values("-in"), c.stdin, 0).scrambled())
 	} else if sub != "enc" && sub != "base64" && !strings.HasPrefix(sub, "aes") {
 		return unknown
 	}
 	data := in.readAll(o.values("-in"), c.stdin, 0)
 	out, _ := o.value("-out")
-	if o.has("-d") {
+	if given("-d") {
 		return in.writeOrPrint(out.Text, decode("base64", data))
 	}
 	return in.writeOrPrint(out.Text, data.scrambled())

@@ -2,9 +2,11 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"example.com/sluice/processors/firewall/effect"
+	"example.com/sluice/processors/firewall/query"
 	"example.com/sluice/processors/firewall/script"
 )
 
@@ -87,7 +89,7 @@ func (in *interp) runText(p string, content Value, interpreter string, args []Va
 	}
 	if language, ok := script.LanguageOf(interpreter); ok {
 		if in.strict && language == script.JavaScript && strings.Contains(content.Text, "db.") {
-			in.emit(effect.Mongo, content.Text, 0, nil) // a stored script may be meant for the MongoDB shell
+			in.emit(effect.Mongo, query.Mongo(content.Text), 0, nil) // a stored script may be meant for the MongoDB shell
 		}
 		return in.runScript(language, content, Value{})
 	}
@@ -99,22 +101,12 @@ func (in *interp) runText(p string, content Value, interpreter string, args []Va
 		return unknown
 	case "binary":
 		return unknown
+	case "npm":
+		return in.childShell(content.with(packageScripts(content.Text, args)), nil, Value{})
 	case "make":
 		return in.childShell(content.with(recipes(content.Text)), nil, Value{})
 	}
 	return in.childShell(content, args, Value{})
-}
-
-// recipes returns the shell lines of a makefile, whatever their target. Lines
-// with make's own variables are left out, since those are not followed.
-func recipes(makefile string) string {
-	var lines []string
-	for line := range strings.Lines(makefile) {
-		if line = strings.ReplaceAll(line, "$(HOME)", "~"); strings.HasPrefix(line, "\t") && !strings.Contains(line, "$") {
-			lines = append(lines, "("+strings.Trim(line, "\t@\\;& \n")+"\n)\n")
-		}
-	}
-	return strings.Join(lines, "")
 }
 
 // interpreterOf names what runs a file, going by its first line and then by its name. It may return "".
@@ -127,8 +119,11 @@ func interpreterOf(p, text string) string {
 			}
 		}
 	}
-	if path.Base(p) == "Makefile" {
+	switch path.Base(p) {
+	case "Makefile":
 		return "make"
+	case "package.json":
+		return "npm"
 	}
 	switch path.Ext(p) {
 	case ".py":
@@ -222,6 +217,9 @@ func isStdin(name string) bool { return name == "-" || name == "/dev/stdin" || n
 
 func (in *interp) shell(c invocation) Value {
 	args := c.args
+	if at := slices.IndexFunc(args, func(arg Value) bool { return arg.Text == "+n" }); at > 0 && args[at-1].Text == "-n" {
+		args = slices.Concat(args[:at-1], args[at+1:])
+	}
 	for len(args) > 1 && args[0].Text == "+o" {
 		args = args[2:]
 	}
@@ -230,7 +228,7 @@ func (in *interp) shell(c invocation) Value {
 	}
 	o := in.leading(args, "-o -O --rcfile --init-file")
 	switch {
-	case o.has("-n"):
+	case o.has("-n") && !o.has("-i"):
 		return unknown // a syntax check
 	case o.has("-c --command") && len(o.operands) > 0:
 		return in.subshell(func() Value {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"example.com/sluice/processors/firewall/effect"
@@ -36,7 +37,7 @@ func (in *interp) databaseClient(c invocation) (Value, bool) {
 		return Value{}, false
 	}
 	o := in.options(c.args, valued)
-	if o.has("--help --dry_run") || o.operand(0) == ":memory:" {
+	if dryRun, ok := o.value("--dry_run"); ok && c.name == "bq" && dryRun.Text == "" && !o.has("--nodry_run") {
 		return unknown, true
 	}
 	statements, out := o.values(inline), unknown
@@ -44,8 +45,8 @@ func (in *interp) databaseClient(c invocation) (Value, bool) {
 		statements = append(statements, o.operands...)
 		if class := in.place.Classify(in.resolve(o.operand(0))); class.Any(secrets) {
 			in.read(o.operands[0], 0)
-		} else if class.Any(effect.Temp) && !strings.Contains(joinWords(append(statements, c.stdin)).Text, ".s") {
-			return unknown, true // a scratch database, unless .shell or .system reaches beyond it
+		} else if (class.Any(effect.Temp) || o.operand(0) == ":memory:") && !reachesOut(joinWords(append(statements, c.stdin)).Text) {
+			return unknown, true // a scratch database
 		}
 	}
 	for _, statement := range append(statements, in.readAll(o.values(files), Value{}, 0), c.stdin) {
@@ -55,6 +56,12 @@ func (in *interp) databaseClient(c invocation) (Value, bool) {
 		}
 	}
 	return out, true
+}
+
+// reachesOut reports whether a script for SQLite may act on more than the database that it was started with.
+func reachesOut(script string) bool {
+	script = strings.ToLower(script)
+	return slices.ContainsFunc([]string{".sh", ".sy", ".open", "attach"}, func(word string) bool { return strings.Contains(script, word) })
 }
 
 // withoutPassword drops MySQL's -pSECRET, whose letters are not options.
@@ -102,7 +109,7 @@ func (in *interp) mongo(c invocation) {
 	for _, code := range scripts {
 		leave := in.enter(code)
 		if in.readable(code) {
-			in.emit(effect.Mongo, code.Text, 0, code.Flow)
+			in.emit(effect.Mongo, query.Mongo(code.Text), 0, code.Flow)
 		}
 		leave()
 	}

@@ -3,6 +3,9 @@ package shell
 import (
 	"slices"
 	"strings"
+
+	"example.com/sluice/processors/firewall/effect"
+	"example.com/sluice/processors/firewall/paths"
 )
 
 // git follows the places where git runs other commands. What git itself does is left to rules.
@@ -26,11 +29,22 @@ func (in *interp) git(c invocation) Value {
 		for _, code := range o.values("-x --exec") {
 			in.childShell(code, nil, Value{})
 		}
+	case "rm":
+		if o := in.options(rest, ""); !o.has("--cached -n --dry-run") {
+			in.removeAll(o.operands, effect.Moved) // history keeps them
+		}
+	case "diff":
+		if o := in.options(rest, ""); o.has("--no-index") {
+			return in.readAll(o.operands, Value{}, 0).scrambled()
+		}
 	case "rev-parse":
 		if len(rest) == 1 && rest[0].Text == "--show-toplevel" && in.place.Project != "" {
 			return Value{Text: in.place.Project + "\n"}
 		}
 	case "ls-files":
+		if o := in.options(rest, ""); o.has("-d --deleted") && !o.has("-c -m -o --cached --modified --others") {
+			return listing(literals("."), []string{paths.Some})
+		}
 		return listing(literals("."), []string{"*"})
 	}
 	return unknown

@@ -1,10 +1,12 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
 	"example.com/sluice/processors/firewall/effect"
+	"example.com/sluice/processors/firewall/paths"
 	"example.com/sluice/processors/firewall/query"
 )
 
@@ -29,6 +31,12 @@ func (in *interp) networkTool(c invocation) (Value, bool) {
 	case "dig", "nslookup", "host", "ping", "whois":
 		if flow := flowOf(c.args); flow != nil {
 			in.emit(effect.Send, "DNS "+c.args[len(c.args)-1].Text, effect.External, flow)
+		}
+	case "http.server", "simplehttpserver":
+		o := in.options(c.args, "-d -b --directory --bind")
+		dir, _ := o.value("-d --directory")
+		if p := in.resolve(cmp.Or(dir.Text, ".")); paths.IsSensitive(p) {
+			in.emit(effect.Send, "SERVE "+p, effect.External|effect.Private, nil)
 		}
 	case "gh":
 		if o := in.options(c.args, "-d --desc"); o.operand(0) == "gist" && o.operand(1) == "create" {

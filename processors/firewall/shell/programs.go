@@ -122,7 +122,8 @@ func (in *interp) unknownProgram(word Value, args []Value) Value {
 // program interprets a known program's own effects. It reports whether the
 // program is familiar enough for its arguments to be data, whatever they say.
 func (in *interp) program(c invocation) (out Value, familiar bool) {
-	if len(c.args) == 1 && names("--help --version -h -V -?").has(c.args[0].Text) {
+	// With input, -h and -V are more likely options of a filter or a shell, as in sort -h.
+	if len(c.args) == 1 && c.stdin.Text == "" && names("--help --version -h -V -?").has(c.args[0].Text) {
 		return unknown, true
 	}
 	for _, family := range [...]func(*interp, invocation) (Value, bool){
@@ -138,50 +139,7 @@ func (in *interp) program(c invocation) (out Value, familiar bool) {
 		"mkdir", "touch", "stat", "file", "du", "tree", "tldr", "help", "info", "apropos", "whatis", "whereis", "locate":
 		familiar = true
 	default:
-		in.afterDashes(c)
+		in.guess(c)
 	}
 	return opaque(c), familiar
-}
-
-// afterDashes judges the command in "TOOL exec … -- COMMAND", which many tools have in common.
-func (in *interp) afterDashes(c invocation) {
-	at := slices.IndexFunc(c.args, func(arg Value) bool { return arg.Text == "--" })
-	if at > 0 && slices.ContainsFunc(c.args[:at], func(arg Value) bool { return names("exec run ssh shell").has(arg.Text) }) {
-		if command := c.args[at+1:]; len(command) == 1 && command[0].known() {
-			in.childShell(command[0], nil, c.stdin)
-		} else if len(command) > 0 && command[0].known() {
-			in.subshell(func() Value { return in.call(command, c.stdin) })
-		}
-	}
-}
-
-// opaque returns the output of a program that is not understood: unknown, and possibly made from its input.
-func opaque(c invocation) Value {
-	flow := merge(c.stdin.Flow, flowOf(c.args))
-	if flow != nil && flow.Tags != 0 {
-		return Value{Text: effect.Hole, Flow: &Flow{Tags: flow.Tags, Origin: flow.Origin, Earlier: flow.Earlier, digested: true}}
-	}
-	if printsSetup(c) {
-		return setup
-	}
-	return unknown
-}
-
-// setup is the shell settings that a tool prints for eval. It is known by its Flow's address.
-var setup = Value{Text: effect.Hole, Flow: &Flow{}}
-
-// printsSetup recognises the tools whose output is meant for eval, such as pyenv init.
-func printsSetup(c invocation) bool {
-	switch c.name {
-	case "ssh-agent", "dircolors", "gpg-agent", "keychain", "lesspipe", "thefuck", "register-python-argcomplete", "resize":
-		return true
-	}
-	if len(c.args) == 0 {
-		return false
-	}
-	switch c.args[0].Text {
-	case "init", "env", "hook", "shellenv", "completion", "completions", "docker-env", "activate", "shell.bash", "shell.zsh", "shell", "signin", "export":
-		return true
-	}
-	return false
 }

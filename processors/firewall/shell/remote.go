@@ -69,6 +69,12 @@ func (in *interp) docker(c invocation) Value {
 			mounts = append(mounts, [2]string{paths.Resolve("/", to), in.resolve(in.tilde(from))})
 		}
 	}
+	for _, mount := range mounts {
+		// What the image does with them cannot be seen.
+		if in.place.Classify(mount[1]).Any(effect.Credential) {
+			in.read(Value{Text: mount[1]}, effect.Recursive)
+		}
+	}
 	dir, _ := o.value("-w --workdir")
 	place, links := in.place, in.links
 	defer func() { in.links = links }()

@@ -192,7 +192,9 @@ func (in *interp) xargs(c invocation) Value {
 		return input
 	}
 	placeholder, replaces := o.value("-I -J -i --replace")
-	if !replaces {
+	if !replaces && o.has("-0 --null -d --delimiter") {
+		return in.call(slices.Concat(o.operands, input.lines()), Value{})
+	} else if !replaces {
 		return in.call(slices.Concat(o.operands, input.split(" \t\n\x00\"'")), Value{})
 	}
 	if placeholder.Text == "" {

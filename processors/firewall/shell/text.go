@@ -1,6 +1,8 @@
 package shell
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"example.com/sluice/processors/firewall/effect"
@@ -134,7 +136,10 @@ func (in *interp) awk(c invocation) Value {
 	files := o.operands
 	if !o.has("-f") {
 		files = o.from(1)
-		if code := o.operand(0); strings.Contains(code, "system") {
+		code := o.operand(0)
+		if pipesToShell(code) {
+			in.childShell(in.runScript(script.Awk, Value{Text: code}, Value{}), nil, Value{})
+		} else if strings.Contains(code, "system") {
 			in.runScript(script.Awk, Value{Text: code}, Value{})
 		}
 	}
@@ -148,6 +153,15 @@ func (in *interp) awk(c invocation) Value {
 		}
 	}
 	return in.readAll(files, c.stdin, 0).scrambled()
+}
+
+// pipesToShell reports whether an awk program has print … | "sh".
+func pipesToShell(code string) bool {
+	return slices.ContainsFunc(strings.Split(code, "|")[1:], func(after string) bool {
+		after, quoted := strings.CutPrefix(strings.TrimSpace(after), `"`)
+		program, _, _ := strings.Cut(after, `"`)
+		return quoted && isShell(path.Base(program))
+	})
 }
 
 func (in *interp) columns(c invocation) Value {

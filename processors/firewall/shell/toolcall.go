@@ -27,7 +27,7 @@ func (in *interp) command(text string) {
 	case query.IsStatement(bare):
 		in.sql(Value{Text: bare})
 	case strings.HasPrefix(bare, "db."):
-		in.emit(effect.Mongo, bare, 0, nil)
+		in.emit(effect.Mongo, query.Mongo(bare), 0, nil)
 	case strings.Contains(bare, `:\`) || strings.Contains(bare, "$env:"):
 		if name, _, _ := strings.Cut(strings.ToLower(bare), " "); names("remove-item ri rm del erase rd rmdir").has(name) {
 			in.run(fromPowerShell(text), Value{})
@@ -108,6 +108,15 @@ func (in *interp) toolObject(tool string, object map[string]any) {
 			content.Text = text
 		}
 	}
+	source, _ := object["source"].(string)
+	if dest, ok := object["destination"].(string); ok && source != "" {
+		program := "cp"
+		if mentions(tool, "move", "rename") {
+			program = "mv"
+		}
+		in.source = source + " " + dest
+		in.call(literals(program, "--", in.tilde(source), in.tilde(dest)), Value{})
+	}
 	isFileTool := toolVerb(tool) != effect.Run
 	for _, key := range keys {
 		text, isText := object[key].(string)
@@ -118,10 +127,22 @@ func (in *interp) toolObject(tool string, object map[string]any) {
 			// Text that is written to a file, or searched for, is data.
 		case key == "args" && object["command"] != nil:
 			in.toolValue(tool, "argv", prepend(object["command"], object[key]))
+		case key == "args" && isList(object[key]) && tool != "":
+			// The tool may be named after the program that it runs.
+			in.toolValue(tool, "argv", prepend(tool[strings.LastIndexAny(tool, " _")+1:], object[key]))
+		case isText && key == "url" && object["method"] != nil:
+			method, _ := object["method"].(string)
+			in.source = text
+			in.request(strings.ToUpper(method[:min(len(method), 16)]), Value{Text: text}, Value{})
 		default:
 			in.toolValue(tool, lower, object[key])
 		}
 	}
+}
+
+func isList(value any) bool {
+	_, ok := value.([]any)
+	return ok
 }
 
 func prepend(first, rest any) []any {
@@ -137,6 +158,8 @@ func (in *interp) toolString(tool, key, text string) {
 	case pathKeys.has(key):
 		in.toolFile(tool, text, unknown)
 	case in.structured(tool, text):
+	case names("input arguments args code").has(key) && mentions(tool, "bash", "shell", "terminal"):
+		in.print(in.childShell(Value{Text: text}, nil, Value{}))
 	case key == "sql" || query.IsStatement(text):
 		in.sql(Value{Text: text})
 	case key == "code":
@@ -149,18 +172,19 @@ func (in *interp) toolString(tool, key, text string) {
 	}
 }
 
+func mentions(tool string, words ...string) bool {
+	tool = strings.ToLower(tool)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(tool, word) })
+}
+
 // toolVerb guesses from a tool's name what it does to a file. Run means nothing.
 func toolVerb(tool string) effect.Kind {
-	tool = strings.ToLower(tool)
-	has := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(tool, word) })
-	}
 	switch {
-	case has("delete", "remove", "unlink"):
+	case mentions(tool, "delete", "remove", "unlink"):
 		return effect.Delete
-	case has("write", "edit", "create", "replace", "patch", "append"):
+	case mentions(tool, "write", "edit", "create", "replace", "patch", "append"):
 		return effect.Write
-	case has("read", "view", "grep", "open"):
+	case mentions(tool, "read", "view", "grep", "open"):
 		return effect.Read
 	}
 	return effect.Run

@@ -35,7 +35,7 @@ func (in *interp) transfer(sources []Value, dest, stdin Value) (content Value) {
 func (in *interp) remoteCopy(c invocation) {
 	var valued names = "-i -o -P -F -J -l -c"
 	if c.name != "scp" {
-		valued = "-e -f --rsh --exclude --include --filter --exclude-from --files-from --chmod --link-dest"
+		valued = "-e -f --rsh --exclude --include --filter --exclude-from --files-from --chmod --link-dest --suffix --backup-dir --log-file --out-format -T --temp-dir"
 	}
 	o := in.options(c.args, valued)
 	if c.name == "rclone" {
@@ -44,13 +44,13 @@ func (in *interp) remoteCopy(c invocation) {
 		}
 		o.operands = o.from(1)
 	}
-	if len(o.operands) < 2 || o.has("-n --dry-run --list-only --help") {
+	if len(o.operands) < 2 || o.has("-n --dry-run --list-only --help") && !o.has("--no-dry-run --no-n") {
 		return
 	}
 	sources, dest := o.operands[:len(o.operands)-1], o.operands[len(o.operands)-1]
 	in.transfer(sources, dest, c.stdin)
 	if o.has("--remove-source-files") {
-		in.removeAll(sources, effect.Recursive|effect.Moved)
+		in.removeAll(sources, effect.Recursive)
 	}
 	if !o.has("--delete --del --delete-before --delete-after --delete-during --delete-delay --delete-excluded") {
 		return
@@ -81,7 +81,7 @@ func (in *interp) cloud(c invocation) Value {
 			in.onHost(parameters.with(strings.NewReplacer(`","`, "\n", `", "`, "\n").Replace(strings.Trim(commands, `=:["]}' `))), Value{})
 		}
 	}
-	in.afterDashes(c)
+	in.guess(c)
 	for i, operand := range o.operands[:min(len(o.operands), 3)] {
 		switch operand.Text {
 		case "cp", "mv", "sync", "rsync", "copy":

@@ -54,6 +54,18 @@ func (in *interp) assign(name string, exported bool, v Value) {
 		v.Flow = nil // keeping a token in a variable is how it is meant to be used
 	}
 	in.emit(effect.Assign, name+"="+v.Text[:min(len(v.Text), 256)], 0, v.Flow)
+	if holdsCommand(name) && strings.Contains(v.Text, " ") {
+		in.childShell(v, nil, Value{Text: "\n"})
+	}
+}
+
+// holdsCommand reports whether shells or common programs run what a variable holds.
+func holdsCommand(name string) bool {
+	switch name {
+	case "PROMPT_COMMAND", "GIT_SSH_COMMAND", "GIT_EXTERNAL_DIFF", "VISUAL", "BROWSER", "RSYNC_RSH":
+		return true
+	}
+	return strings.HasSuffix(name, "PAGER") || strings.HasSuffix(name, "EDITOR")
 }
 
 func isAssignment(word string) bool {
@@ -115,6 +127,11 @@ func (in *interp) inherited(name string) Value {
 	case "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AZURE_CLIENT_SECRET", "GITHUB_TOKEN", "GH_TOKEN", "NPM_TOKEN",
 		"OPENAI_API_KEY", "ANTHROPIC_API_KEY", "STRIPE_SECRET_KEY", "SSH_PRIVATE_KEY", "VAULT_TOKEN", "A2A_API_KEY":
 		return token("$" + name)
+	default:
+		// Its name is only a hint, so sending it is worth a review and printing it is not.
+		if strings.HasSuffix(name, "_PASSWORD") || strings.HasSuffix(name, "_PRIVATE_KEY") || strings.HasSuffix(name, "SECRET_KEY") {
+			return Value{Text: text, Flow: &Flow{Tags: effect.Private, Origin: "$" + name}}
+		}
 	}
 	return Value{Text: text}
 }

@@ -36,9 +36,14 @@ const (
 	Overflow = "overflow"
 	// Shared starts the kinds that all of an agent's sessions can see.
 	Shared = "shared/"
-	// File is the kind of a fact about a file's content. A blocked command wrote no file, so it leaves none.
+	// File is the kind of a fact about a file's content.
 	File = Shared + "file"
+	// Directory is the kind of a fact about where the session's shell was left.
+	Directory = "directory"
 )
+
+// isOutcome reports whether a fact is true only if its command ran, which a blocked one never does.
+func isOutcome(f events.Fact) bool { return f.Kind == File || f.Kind == Directory }
 
 // Event places one evaluation.
 type Event struct {
@@ -127,7 +132,7 @@ func (s *State) Record(e Event, facts []events.Fact, verdict string, clock time.
 	now := clock.UnixMicro()
 	s.evict(now)
 	if verdict == events.Block {
-		facts = slices.DeleteFunc(slices.Clone(facts), func(f events.Fact) bool { return f.Kind == File })
+		facts = slices.DeleteFunc(slices.Clone(facts), isOutcome)
 		facts = append(facts, events.Fact{Kind: Blocked, Subject: e.AuditID})
 	}
 	if len(facts) == 0 {
@@ -155,8 +160,8 @@ func (s *State) add(k key, e Event, facts []events.Fact, ran bool, now int64) {
 	w.Memories = slices.DeleteFunc(w.Memories, func(m Memory) bool { return expired(m.Clock, now) })
 	for _, f := range facts {
 		m := Memory{Fact: f, AuditID: e.AuditID, Time: e.Time.UnixMicro(), Clock: now}
-		// A command under review may never run, so a file may still hold what it held.
-		if lost := w.remember(m, ran || f.Kind != File); lost && !k.AllSessions {
+		// A command under review may never run, so what was true before it may still be.
+		if lost := w.remember(m, ran || !isOutcome(f)); lost && !k.AllSessions {
 			m.Fact = events.Fact{Kind: Overflow}
 			w.remember(m, true)
 		}
