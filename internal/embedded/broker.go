@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -29,11 +30,14 @@ type BrokerConfig struct {
 	Listen string // host:port; port 0 picks a free one
 	Admin  Login  // the only superuser; it creates topics, users and ACLs
 	Log    *slog.Logger
+
+	fsync func(*os.File) error // if not the real one
 }
 
 // Broker is a single Kafka broker on disk. kfake does the work, but it was
 // written for tests, so it never sees a socket: a session checks each request
-// and hands it over on an in-memory pipe.
+// and hands it over on an in-memory pipe, and holds the reply until what it
+// tells of is on the disk.
 type Broker struct {
 	admin    string
 	log      *slog.Logger
@@ -80,7 +84,11 @@ func StartBroker(cfg BrokerConfig) (_ *Broker, err error) {
 }
 
 func (b *Broker) open(cfg BrokerConfig) (err error) {
-	if b.store, err = recoverStore(cfg.Dir, cfg.Admin, b.log); err != nil {
+	d := &disk{fsync: cfg.fsync, log: b.log}
+	if d.fsync == nil {
+		d.fsync = (*os.File).Sync
+	}
+	if b.store, err = recoverStore(cfg.Dir, cfg.Admin, d); err != nil {
 		return err
 	}
 	if b.listener, err = net.Listen("tcp", cfg.Listen); err != nil {
@@ -91,7 +99,6 @@ func (b *Broker) open(cfg BrokerConfig) (err error) {
 		kfake.NumBrokers(1),
 		kfake.ClusterID("sluice"),
 		kfake.DataDir(cfg.Dir),
-		kfake.SyncWrites(),
 		kfake.EnableSASL(),
 		kfake.EnableACLs(),
 		kfake.Superuser(Mechanism, cfg.Admin.Username, cfg.Admin.Password),
@@ -118,6 +125,9 @@ func (b *Broker) open(cfg BrokerConfig) (err error) {
 
 // Addr returns the host:port for clients on this machine.
 func (b *Broker) Addr() string { return b.pipes.Addr().String() }
+
+// Err is nil until the disk fails to sync. From then on the broker refuses every request.
+func (b *Broker) Err() error { return b.store.disk.err() }
 
 // Close drops every connection, stops the broker and unlocks its folder.
 func (b *Broker) Close() { b.close() }

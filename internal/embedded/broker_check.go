@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-const indexEntryBytes = 15 // kfake appends one to a segment's .idx after each batch
+const sectorBytes = 512
 
 // damage is a fault in the log that a crash cannot explain.
 type damage struct {
@@ -26,17 +26,17 @@ func (d *damage) Error() string {
 
 // segment is what the check found in one file. Of its size bytes, those from
 // live to whole are wanted: before them are trimmed batches, and after them is
-// a write that a crash cut short.
+// what a crash tore. Those before synced are known to have reached the disk.
 type segment struct {
-	base              int64
-	live, whole, size int
-	batches           int   // all the whole ones
-	end               int64 // the offset after the last of them
+	base                      int64
+	live, synced, whole, size int
+	end                       int64 // the offset after the last whole batch
 }
 
 func indexPath(segmentPath string) string { return strings.TrimSuffix(segmentPath, ".dat") + ".idx" }
 
 // check reads a whole partition, and returns its segments and its end offset.
+// Past known.End, a crash can have torn the log: all from there on is unwanted.
 func (p partition) check(known bounds) (_ []segment, end int64, _ error) {
 	bases, err := p.segments()
 	if err != nil {
@@ -45,20 +45,19 @@ func (p partition) check(known bounds) (_ []segment, end int64, _ error) {
 	var segments []segment
 	end = known.Start
 	where, at := p.dir, 0
-	for i, base := range bases {
+	torn := false
+	for _, base := range bases {
 		path := p.segmentPath(base)
 		data, err := os.ReadFile(path)
 		if err != nil {
 			return nil, 0, err
 		}
-		seg, fault := checkSegment(data, base, known.Start, end)
-		if fault == nil && seg.whole < seg.size && i < len(bases)-1 {
-			fault = &damage{at: seg.whole, what: "a batch is cut off, yet another segment follows"}
+		if torn = torn || base > end && end >= known.End; torn {
+			segments = append(segments, segment{base: base, size: len(data)})
+			continue
 		}
-		// A power cut can save the last batch's entry without the batch.
-		if index, err := os.Stat(indexPath(path)); fault == nil && err == nil && index.Size()/indexEntryBytes > int64(seg.batches)+1 {
-			fault = &damage{at: seg.whole, what: "the segment has fewer batches than its index"}
-		}
+		seg, fault := checkSegment(data, base, known, end)
+		torn = seg.whole < seg.size
 		if fault != nil {
 			fault.path = path
 			return nil, 0, fault
@@ -72,10 +71,10 @@ func (p partition) check(known bounds) (_ []segment, end int64, _ error) {
 	return segments, end, nil
 }
 
-// checkSegment checks a file of a partition that begins at offset start, and
-// whose earlier files, if any, reach offset reached.
-func checkSegment(data []byte, base, start, reached int64) (segment, *damage) {
-	seg := segment{base: base, size: len(data), end: base}
+// checkSegment checks a file of a partition whose earlier files, if any, reach
+// offset reached.
+func checkSegment(data []byte, base int64, known bounds, reached int64) (segment, *damage) {
+	seg, start := segment{base: base, size: len(data), end: base}, known.Start
 	fail := func(format string, args ...any) (segment, *damage) {
 		return seg, &damage{at: seg.whole, what: fmt.Sprintf(format, args...)}
 	}
@@ -89,23 +88,44 @@ func checkSegment(data []byte, base, start, reached int64) (segment, *damage) {
 		// The CRC does not cover the offset, length, epoch or magic.
 		first, size := int64(binary.BigEndian.Uint64(rest)), batchSize(rest)
 		shortened := seg.whole == 0 && base < first && first <= start // by an earlier start-up
+		fault, suspect := "", batchHeaderBytes
 		switch {
 		case first != seg.end && !shortened:
-			return fail("a batch has offset %d, not %d", first, seg.end)
+			fault = fmt.Sprintf("a batch has offset %d, not %d", first, seg.end)
 		case size < batchHeaderBytes || binary.BigEndian.Uint32(rest[batchEpochAt:]) != 0 || rest[batchMagicAt] != batchMagic:
-			return fail("a batch's header is malformed")
+			fault = "a batch's header is malformed"
 		case size > len(rest) && holdsWholeBatch(rest):
-			return fail("a batch's length is wrong")
+			fault = "a batch's length is wrong"
 		case size > len(rest):
 			return seg, nil
 		case batchEnd(rest) <= start:
 			seg.live += size // its records may have been scrubbed
 		case !matchesCRC(rest[:size]):
-			return fail("a batch does not match its CRC")
+			fault, suspect = "a batch does not match its CRC", size
 		}
-		seg.whole, seg.batches, seg.end = seg.whole+size, seg.batches+1, batchEnd(rest)
+		if fault != "" && seg.end >= known.End && hasBlankSector(data, seg.whole, seg.whole+suspect) {
+			return seg, nil
+		} else if fault != "" {
+			return fail("%s", fault)
+		}
+		if seg.whole, seg.end = seg.whole+size, batchEnd(rest); seg.end <= known.End {
+			seg.synced = seg.whole
+		}
 	}
 	return seg, nil
+}
+
+// hasBlankSector reports whether a sector that overlaps data[from:to] holds only
+// zeros from there on, as one does that a power cut kept from being written.
+func hasBlankSector(data []byte, from, to int) bool {
+	for from < min(to, len(data)) {
+		next := min(from-from%sectorBytes+sectorBytes, len(data))
+		if len(bytes.TrimLeft(data[from:next], "\x00")) == 0 {
+			return true
+		}
+		from = next
+	}
+	return false
 }
 
 // holdsWholeBatch tells a damaged length from a cut-off write: it looks for a
@@ -137,12 +157,15 @@ func checkGroupLog(path string) (whole int, _ error) {
 		size := prefixBytes + int(binary.LittleEndian.Uint32(rest))
 		if size > len(rest) {
 			err := json.NewDecoder(bytes.NewReader(rest[prefixBytes+versionBytes:])).Decode(new(json.RawMessage))
-			if _, malformed := errors.AsType[*json.SyntaxError](err); err == nil || malformed {
+			if _, malformed := errors.AsType[*json.SyntaxError](err); err == nil || malformed && !hasBlankSector(data, whole, len(data)) {
 				return 0, &damage{path, whole, "an entry's length is wrong"}
 			}
 			break
 		}
 		if size < prefixBytes+versionBytes || crc32.Checksum(rest[prefixBytes:size], castagnoli) != binary.LittleEndian.Uint32(rest[4:]) {
+			if hasBlankSector(data, whole, whole+size) {
+				break
+			}
 			return 0, &damage{path, whole, "an entry does not match its CRC"}
 		}
 		whole += size

@@ -53,6 +53,10 @@ func (c rawConn) ask(m kmsg.Request) (kmsg.Response, error) {
 	if _, err := c.Write(encodeRequest(m)); err != nil {
 		return nil, err
 	}
+	return c.receive(m)
+}
+
+func (c rawConn) receive(m kmsg.Request) (kmsg.Response, error) {
 	prefix, err := readPrefix(c)
 	if err != nil {
 		return nil, err

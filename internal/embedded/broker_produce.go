@@ -15,11 +15,6 @@ const maxProduceEntries = 4096 // topics and partitions in one request
 // produce checks a request's batches before kfake stores them. kfake does not
 // look inside a batch, and one that cannot be read stops its readers for good.
 func (s *session) produce(req *request, m *kmsg.ProduceRequest) (frame, error) {
-	type place struct {
-		topic     string
-		topicID   [16]byte
-		partition int32
-	}
 	var (
 		refused = map[place]*batchError{}
 		now     = time.Now().UnixMilli()
@@ -54,6 +49,7 @@ func (s *session) produce(req *request, m *kmsg.ProduceRequest) (frame, error) {
 	// kfake calls the emptied batches corrupt, once it has checked the ACLs.
 	// Clients retry that error, so they get the real one.
 	reply, err := s.forwardAndEdit(req, func(resp kmsg.Response) {
+		s.claims = produceClaims(resp.(*kmsg.ProduceResponse))
 		for _, t := range resp.(*kmsg.ProduceResponse).Topics {
 			for i, p := range t.Partitions {
 				why := refused[place{t.Topic, t.TopicID, p.Partition}]

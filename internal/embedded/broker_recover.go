@@ -5,9 +5,9 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
-	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // kfakeFormat is the version of kfake's files that this package reads and writes.
@@ -16,8 +16,8 @@ const kfakeFormat = 1
 // recoverStore prepares the folder for kfake, which would cut a log at its
 // first fault without a word. Everything is checked before anything is changed,
 // and the changes can be interrupted at any point.
-func recoverStore(dir string, admin Login, log *slog.Logger) (*store, error) {
-	s := &store{dir: dir, bounds: map[string]bounds{}}
+func recoverStore(dir string, admin Login, d *disk) (*store, error) {
+	s := &store{dir: dir, disk: d, bounds: map[string]bounds{}}
 	if err := errors.Join(s.loadTopics(), readJSON(filepath.Join(dir, boundsFile), &s.bounds)); err != nil {
 		return nil, err
 	}
@@ -33,6 +33,7 @@ func recoverStore(dir string, admin Login, log *slog.Logger) (*store, error) {
 	segments := make([][]segment, len(partitions))
 	for i, p := range partitions {
 		known := s.bounds[p.key()]
+		known.End = max(known.End, p.readMark())
 		var err error
 		if segments[i], known.End, err = p.check(known); err != nil {
 			return nil, err
@@ -46,7 +47,7 @@ func recoverStore(dir string, admin Login, log *slog.Logger) (*store, error) {
 	}
 
 	for i, p := range partitions {
-		if err := p.repair(segments[i], found[p.key()], log); err != nil {
+		if err := p.repair(segments[i], found[p.key()], d); err != nil {
 			return nil, err
 		}
 	}
@@ -63,22 +64,33 @@ func recoverStore(dir string, admin Login, log *slog.Logger) (*store, error) {
 // repair drops trimmed batches and a cut-off tail, then writes the snapshot
 // that a clean stop would have left. Without one that matches the files, kfake
 // holds the whole partition in memory as it loads, and loses its start.
-func (p partition) repair(segments []segment, b bounds, log *slog.Logger) error {
+func (p partition) repair(segments []segment, b bounds, d *disk) error {
 	type entry struct {
 		Base int64 `json:"base_offset"`
 		Size int   `json:"size"`
 	}
 	var kept []entry
+	durable := position{segment: b.End, offset: b.End}
 	for _, seg := range segments {
 		path := p.segmentPath(seg.base)
 		if seg.whole < seg.size {
-			log.Warn("broker dropped a write that was cut short and never acknowledged", "file", path, "byte", seg.whole)
+			d.log.Warn("broker dropped a write that was cut short and never acknowledged", "file", path, "byte", seg.whole)
+		}
+		if err := seg.rewriteUnsynced(d, path); err != nil {
+			return err
 		}
 		if err := seg.shorten(path); err != nil {
 			return err
 		}
 		if seg.live < seg.whole {
 			kept = append(kept, entry{seg.base, seg.whole - seg.live})
+			durable.segment, durable.byte = seg.base, int64(seg.whole-seg.live)
+		}
+	}
+	p.progress().durable = durable
+	if slices.ContainsFunc(segments, func(seg segment) bool { return seg.synced < seg.size }) {
+		if err := p.syncFolders(d); err != nil {
+			return err
 		}
 	}
 	if b.End == 0 {
@@ -96,6 +108,19 @@ func (p partition) repair(segments []segment, b bounds, log *slog.Logger) error 
 	})
 }
 
+// rewriteUnsynced makes durable the batches that a crash left in the page cache.
+// A sync alone would skip those that an earlier one failed to write.
+func (seg segment) rewriteUnsynced(d *disk, path string) error {
+	if seg.synced == seg.whole {
+		return nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return overwrite(d, path, data[seg.synced:seg.whole], seg.synced)
+}
+
 // shorten leaves only the wanted bytes of a segment.
 func (seg segment) shorten(path string) error {
 	if seg.live == 0 && seg.whole > 0 {
@@ -105,7 +130,7 @@ func (seg segment) shorten(path string) error {
 		return os.Truncate(path, int64(seg.whole))
 	}
 	// The index holds only leader epochs and transaction flags, all zero here,
-	// and may be short. One that is too long would pass for damage.
+	// and may be missing.
 	if err := ignoreMissing(os.Remove(indexPath(path))); err != nil {
 		return err
 	}

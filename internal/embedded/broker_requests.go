@@ -100,6 +100,7 @@ func (s *session) fetch(req *request) (frame, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.claims = fetchClaims(resp.(*kmsg.FetchResponse))
 	for _, t := range resp.(*kmsg.FetchResponse).Topics {
 		if s.store.usesAppendTime(t.Topic, t.TopicID) {
 			for _, p := range t.Partitions {

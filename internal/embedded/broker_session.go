@@ -18,6 +18,7 @@ const (
 	maxTenantFrame  = 32 << 10 // decoding can take a hundred times a frame's size
 	maxProduceFrame = 64 << 20
 	maxAdminFrame   = 100 << 20 // Kafka's default
+	maxHeldReplies  = 5         // as many requests as an idempotent producer has in flight
 
 	loginTimeout    = 10 * time.Second
 	transferTimeout = time.Minute      // to send the rest of a frame, or take a reply
@@ -53,7 +54,8 @@ var leastRole = map[kmsg.Key]role{
 	kmsg.OffsetDelete: adminRole,
 }
 
-// session relays one client's requests to kfake, one at a time.
+// session relays one client's requests to kfake, one at a time. Only produce
+// requests go ahead while earlier replies wait for the disk.
 type session struct {
 	*Broker
 	client net.Conn
@@ -62,6 +64,9 @@ type session struct {
 	role   role
 	user   string  // only a claim while the role is anonymous
 	tenant *tenant // set if the role is tenantRole
+
+	claims []claim         // of the reply that is being made
+	held   []chan struct{} // for the last few produce replies, oldest first; each is closed once it is sent or given up
 }
 
 func (b *Broker) serve(ctx context.Context, client net.Conn) {
@@ -95,14 +100,20 @@ func (b *Broker) serve(ctx context.Context, client net.Conn) {
 	for err == nil {
 		err = s.relay()
 	}
+	s.awaitHeld(0)
+	s.logRefusal(err)
+}
+
+func (s *session) logRefusal(err error) {
 	if reason, ok := errors.AsType[refusal](err); ok {
-		b.log.Warn("broker refused a request", "user", s.user, "client", client.RemoteAddr(), "reason", reason)
+		s.log.Warn("broker refused a request", "user", s.user, "client", s.client.RemoteAddr(), "reason", reason)
 	}
 }
 
 // relay serves one request. An error ends the session.
 func (s *session) relay() error {
-	s.allow(0)
+	s.awaitHeld(maxHeldReplies - 1)
+	s.allow(s.client.SetReadDeadline, 0)
 	prefix, err := readPrefix(s.reader)
 	if err != nil {
 		return err
@@ -123,7 +134,7 @@ func (s *session) relay() error {
 		limit = maxTenantFrame
 	}
 
-	s.allow(transferTimeout)
+	s.allow(s.client.SetReadDeadline, transferTimeout)
 	f, err := prefix.readRest(s.reader, limit)
 	if err != nil {
 		return err
@@ -135,18 +146,60 @@ func (s *session) relay() error {
 	if err := req.decode(); err != nil {
 		return err
 	}
+	s.claims = nil
 	reply, err := s.answer(req)
 	if reply == nil {
 		return err
 	}
-	s.allow(transferTimeout)
-	_, writeErr := s.client.Write(reply)
-	return errors.Join(err, writeErr)
+	if key == kmsg.Produce {
+		s.hold(reply, s.claims)
+		return err
+	}
+	s.awaitHeld(0)
+	if len(s.claims) > 0 {
+		if err := s.store.await(s.claims); err != nil {
+			return err
+		}
+	}
+	return errors.Join(err, s.send(reply))
+}
+
+func (s *session) send(reply frame) error {
+	s.allow(s.client.SetWriteDeadline, transferTimeout)
+	_, err := s.client.Write(reply)
+	return err
+}
+
+// hold sends a reply in its turn, once its claims are true, or else hangs up.
+func (s *session) hold(reply frame, claims []claim) {
+	earlier, done := s.held, make(chan struct{})
+	s.held = append(s.held, done)
+	go func() {
+		defer close(done)
+		err := s.store.await(claims)
+		if len(earlier) > 0 {
+			<-earlier[len(earlier)-1]
+		}
+		if err == nil {
+			err = s.send(reply)
+		}
+		if err != nil {
+			s.client.Close()
+			s.logRefusal(err)
+		}
+	}()
+}
+
+// awaitHeld waits until no more than n replies are held.
+func (s *session) awaitHeld(n int) {
+	for ; len(s.held) > n; s.held = s.held[1:] {
+		<-s.held[0]
+	}
 }
 
 // allow gives the client's next step a time limit, or none if d is 0. Before
 // login there is one deadline for all the steps.
-func (s *session) allow(d time.Duration) {
+func (s *session) allow(setDeadline func(time.Time) error, d time.Duration) {
 	if s.role == anonymous {
 		return
 	}
@@ -154,11 +207,14 @@ func (s *session) allow(d time.Duration) {
 	if d > 0 {
 		deadline = time.Now().Add(d)
 	}
-	_ = s.client.SetDeadline(deadline) // if it fails, so does the step
+	_ = setDeadline(deadline) // if it fails, so does the step
 }
 
 // answer returns the reply to send, if any, and an error to hang up after it.
 func (s *session) answer(req *request) (frame, error) {
+	if err := s.Err(); err != nil && s.role != anonymous {
+		return nil, err
+	}
 	if s.tenant != nil {
 		if err := s.tenant.confine(req); err != nil {
 			return nil, err
@@ -183,6 +239,12 @@ func (s *session) answer(req *request) (frame, error) {
 		return s.produce(req, m)
 	case *kmsg.FetchRequest:
 		return s.fetch(req)
+	case *kmsg.ListOffsetsRequest, *kmsg.OffsetForLeaderEpochRequest:
+		return s.forwardAndEdit(req, func(resp kmsg.Response) { s.claims = s.store.offsetClaims(resp) })
+	case *kmsg.OffsetCommitRequest:
+		if err := s.store.await(s.store.offsetClaims(m)); err != nil {
+			return nil, err
+		}
 	case *kmsg.JoinGroupRequest:
 		if !distinctProtocols(m) { // kfake would panic
 			resp := m.ResponseKind().(*kmsg.JoinGroupResponse)
@@ -195,10 +257,21 @@ func (s *session) answer(req *request) (frame, error) {
 		}
 		req.encode() // kfake finds nothing left to do, and words the reply
 	case *kmsg.CreateTopicsRequest, *kmsg.CreatePartitionsRequest, *kmsg.DeleteTopicsRequest, *kmsg.IncrementalAlterConfigsRequest:
-		reply, err := s.forward(req)
+		reply, err := s.forwardSetting(req)
 		return reply, errors.Join(err, s.store.loadTopics())
+	case *kmsg.CreateACLsRequest, *kmsg.DeleteACLsRequest, *kmsg.AlterUserSCRAMCredentialsRequest:
+		return s.forwardSetting(req)
 	}
 	return s.forward(req)
+}
+
+// forwardSetting is for requests that make kfake replace a file, which it does without syncing the folder.
+func (s *session) forwardSetting(req *request) (frame, error) {
+	reply, err := s.forward(req)
+	if err := errors.Join(err, s.store.disk.syncPaths(s.store.dir)); err != nil {
+		return nil, err
+	}
+	return reply, nil
 }
 
 func (s *session) forward(req *request) (frame, error) {

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,7 +30,8 @@ const boundsFile = "bounds.json"
 type store struct {
 	dir     string
 	cluster *kfake.Cluster
-	topics  atomic.Pointer[[]topic] // asking kfake would wait behind its disk writes
+	disk    *disk
+	topics  atomic.Pointer[catalog] // asking kfake would wait behind its disk writes
 
 	mu     sync.Mutex
 	bounds map[string]bounds // by partition.key
@@ -47,13 +49,32 @@ type topic struct {
 	ID         []byte            `json:"id"`
 	Partitions int32             `json:"partitions"`
 	Configs    map[string]string `json:"configs"`
+
+	folder   string // with a partition's number, its dir
+	progress []*progress
+}
+
+type catalog struct {
+	list   []*topic
+	byName map[string]*topic
+	byID   map[string]*topic
+}
+
+func (c *catalog) find(name string, id [16]byte) *topic {
+	return cmp.Or(c.byName[name], c.byID[string(id[:])])
+}
+
+func (t *topic) partition(n int32) partition {
+	return partition{t, n, t.folder + strconv.Itoa(int(n))}
 }
 
 type partition struct {
-	topic  topic
+	topic  *topic
 	number int32
 	dir    string
 }
+
+func (p partition) progress() *progress { return p.topic.progress[p.number] }
 
 // key tells a partition from that of an earlier topic with the same name.
 func (p partition) key() string { return fmt.Sprintf("%s-%d/%x", p.topic.Name, p.number, p.topic.ID) }
@@ -82,44 +103,57 @@ func (p partition) segments() ([]int64, error) {
 func (s *store) loadTopics() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var file struct{ Topics []topic }
+	var file struct{ Topics []*topic }
 	if err := readJSON(filepath.Join(s.dir, "topics.json"), &file); err != nil {
 		return err
 	}
-	s.topics.Store(&file.Topics)
+	before, next := cmp.Or(s.topics.Load(), &catalog{}), &catalog{file.Topics, map[string]*topic{}, map[string]*topic{}}
+	for _, t := range file.Topics {
+		t.folder = filepath.Join(s.dir, "partitions", url.PathEscape(t.Name)+"-")
+		if known := before.byID[string(t.ID)]; known != nil {
+			t.progress = slices.Clone(known.progress)
+		}
+		for len(t.progress) < int(t.Partitions) {
+			t.progress = append(t.progress, &progress{})
+		}
+		next.byName[t.Name], next.byID[string(t.ID)] = t, t
+	}
+	s.topics.Store(next)
 	return nil
 }
 
 func (s *store) partitions() []partition {
 	var all []partition
-	for _, t := range *s.topics.Load() {
+	for _, t := range s.topics.Load().list {
 		for n := range t.Partitions {
-			all = append(all, partition{t, n, filepath.Join(s.dir, "partitions", fmt.Sprintf("%s-%d", url.PathEscape(t.Name), n))})
+			all = append(all, t.partition(n))
 		}
 	}
 	return all
 }
 
-// usesAppendTime errs towards true for a topic that is being created.
-func (s *store) usesAppendTime(name string, id [16]byte) bool {
-	for _, t := range *s.topics.Load() {
-		if t.Name == name || bytes.Equal(t.ID, id[:]) {
-			return t.Configs["message.timestamp.type"] == "LogAppendTime"
-		}
+func (s *store) find(at place) (_ partition, found bool) {
+	t := s.topics.Load().find(at.topic, at.topicID)
+	if t == nil || at.partition < 0 || at.partition >= t.Partitions {
+		return partition{}, false
 	}
-	return true
+	return t.partition(at.partition), true
 }
 
-// recordEnds notes how far each partition reaches, so that start-up can tell
-// if one has become shorter.
+// usesAppendTime errs towards true for a topic that is being created.
+func (s *store) usesAppendTime(name string, id [16]byte) bool {
+	t := s.topics.Load().find(name, id)
+	return t == nil || t.Configs["message.timestamp.type"] == "LogAppendTime"
+}
+
+// recordEnds notes how far each partition is on the disk, so that start-up can
+// tell if one has become shorter.
 func (s *store) recordEnds() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := map[string]bounds{}
 	for _, p := range s.partitions() {
-		if info := s.cluster.PartitionInfo(p.topic.Name, p.number); info != nil {
-			now[p.key()] = bounds{s.bounds[p.key()].Start, info.HighWatermark}
-		}
+		now[p.key()] = bounds{s.bounds[p.key()].Start, p.progress().durableEnd()}
 	}
 	return s.saveBounds(now)
 }
@@ -167,6 +201,9 @@ func (s *store) trim(p partition, offset *int64) error {
 	if *offset <= info.LogStartOffset || *offset > info.HighWatermark {
 		return nil
 	}
+	if err := p.await(s.disk, info.HighWatermark); err != nil {
+		return err
+	}
 	next := maps.Clone(s.bounds)
 	next[p.key()] = bounds{*offset, info.HighWatermark}
 	if err := s.saveBounds(next); err != nil {
@@ -175,13 +212,13 @@ func (s *store) trim(p partition, offset *int64) error {
 	if err := s.cluster.DeleteRecords(p.topic.Name, p.number, *offset); err != nil {
 		return err
 	}
-	return p.scrub(*offset)
+	return p.scrub(s.disk, *offset)
 }
 
 // scrub overwrites the batches before start that share a file with later ones,
 // as kfake deletes only whole files. It has the file open, and knows positions
 // in it, so the batches keep their place and their headers until start-up.
-func (p partition) scrub(start int64) error {
+func (p partition) scrub(d *disk, start int64) error {
 	bases, err := p.segments()
 	if err != nil || len(bases) == 0 {
 		return err
@@ -206,12 +243,16 @@ func (p partition) scrub(start int64) error {
 	if from < 0 {
 		return nil
 	}
-	f, err := os.OpenFile(p.segmentPath(bases[0]), os.O_WRONLY, 0)
+	return overwrite(d, p.segmentPath(bases[0]), data[from:to], from)
+}
+
+func overwrite(d *disk, path string, data []byte, at int) error {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteAt(data[from:to], int64(from))
-	return errors.Join(err, f.Sync(), f.Close())
+	_, err = f.WriteAt(data, int64(at))
+	return errors.Join(err, d.sync(f), f.Close())
 }
 
 // applyRetention trims, as Kafka does, the segments that were last written

@@ -161,7 +161,7 @@ func TestDamageStopsStartUpAndChangesNothing(t *testing.T) {
 		"first segment missing":      {false, work + "0.dat", os.Remove, "offsets 0 to 2 are missing"},
 		"middle segment missing":     {false, work + "3.dat", os.Remove, "offsets 3 to 5 are missing"},
 		"middle segment cut":         {false, work + "3.dat", cut(5), "3.dat"},
-		"last segment emptied":       {false, work + "6.dat", cut(1000), "fewer batches than its index"},
+		"last segment emptied":       {false, work + "6.dat", cut(1000), "ends at offset 6, but had reached 8"},
 		"cut after a clean stop":     {true, work + "6.dat", cut(5), "ends at offset 7, but had reached 8"},
 		"last segment missing":       {true, work + "6.dat", os.Remove, "ends at offset 6"},
 		"partition missing":          {true, work, os.RemoveAll, "work-0"},
@@ -184,8 +184,54 @@ func TestDamageStopsStartUpAndChangesNothing(t *testing.T) {
 	}
 }
 
+// forgetMark makes "work" look as if none of it had been synced.
+func forgetMark(t *testing.T, dir string) {
+	check(t, os.Remove(must(filepath.Glob(filepath.Join(dir, "partitions/work-0/synced-*")))[0]))
+}
+
+func TestPowerCutExcusesOnlyWhatWasNotSynced(t *testing.T) {
+	log := storedLog(t, false)
+	batch := len(must(os.ReadFile(filepath.Join(log, "partitions/work-0/6.dat")))) / 2
+	blank := editFile(func(data []byte) []byte {
+		clear(data[batch:])
+		return data
+	})
+	for name, c := range map[string]struct {
+		file string
+		harm func(path string) error
+		kept int // or -1 if no power cut does this
+	}{
+		"sector never written":     {"6.dat", blank, 7},
+		"several batches lost":     {"6.dat", cut(1000), 6},
+		"rolled segment cut":       {"3.dat", cut(5), 5},
+		"rolled segment not there": {"3.dat", os.Remove, 3},
+		"rolled segment blank":     {"3.dat", blank, 4},
+		"flipped bit":              {"6.dat", flip(-1), -1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := copyFolder(t, log)
+			check(t, c.harm(filepath.Join(dir, "partitions/work-0", c.file)))
+			_, err := StartBroker(brokerConfig(dir))
+			wantError(t, err, "the log is damaged")
+
+			forgetMark(t, dir)
+			if c.kept < 0 {
+				_, err := StartBroker(brokerConfig(dir))
+				wantError(t, err, "the log is damaged")
+				return
+			}
+			check(t, editFile(func(data []byte) []byte { return append(data, make([]byte, 100)...) })(filepath.Join(dir, "groups.log")))
+			b := startBroker(t, dir)
+			put(t, connect(t, b.Addr(), admin), "work", "next")
+			b.Close()
+			wantLog(t, startBroker(t, dir).Addr(), "work", 0, append(numbered(c.kept), "next")...)
+		})
+	}
+}
+
 func TestWritesCutShortByACrashAreDropped(t *testing.T) {
 	dir := storedLog(t, false)
+	forgetMark(t, dir)
 	check(t, cut(5)(filepath.Join(dir, "partitions/work-0/6.dat")))
 	check(t, cut(5)(filepath.Join(dir, "groups.log")))
 	addr, kill := startVictim(t, "broker", dir)
@@ -211,7 +257,7 @@ func TestEveryFlippedBitIsDamageAndEveryCutIsNot(t *testing.T) {
 	for bit := range 8 * len(data) {
 		flipped := bytes.Clone(data)
 		flipped[bit/8] ^= 1 << (bit % 8)
-		if _, fault := checkSegment(flipped, 0, 0, 0); fault == nil {
+		if _, fault := checkSegment(flipped, 0, bounds{}, 0); fault == nil {
 			t.Errorf("bit %d of byte %d went unnoticed", bit%8, bit/8)
 		}
 	}
@@ -220,7 +266,7 @@ func TestEveryFlippedBitIsDamageAndEveryCutIsNot(t *testing.T) {
 		if whole[size] {
 			kept = size
 		}
-		if seg, fault := checkSegment(data[:size], 0, 0, 0); fault != nil || seg.whole != kept {
+		if seg, fault := checkSegment(data[:size], 0, bounds{}, 0); fault != nil || seg.whole != kept {
 			t.Errorf("cut at %d: kept %d bytes, want %d; fault %v", size, seg.whole, kept, fault)
 		}
 	}
@@ -261,7 +307,7 @@ func FuzzCheckSegment(f *testing.F) {
 	f.Add(testBatch{values: []string{"one", "two"}}.encode(), int64(0))
 	f.Add(testBatch{offset: 4, values: []string{"one", "two"}}.encode(), int64(5))
 	f.Fuzz(func(t *testing.T, data []byte, start int64) {
-		if seg, fault := checkSegment(data, 0, start, start); fault == nil && (seg.live > seg.whole || seg.whole > len(data)) {
+		if seg, fault := checkSegment(data, 0, bounds{start, start}, start); fault == nil && (seg.live > seg.whole || seg.whole > len(data)) {
 			t.Fatalf("%+v does not fit %d bytes", seg, len(data))
 		}
 	})
