@@ -1,6 +1,9 @@
 package minilm
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	tileRows    = 6
@@ -12,6 +15,8 @@ const (
 	leastLength     = 1e-20 // keeps a row of zeros from dividing by zero
 
 	geluLimit = 4 // beyond it, the normal distribution is as good as 0 or 1
+
+	leastExponent = -40 // smaller powers of 2 count for nothing, and would lead to slow subnormals
 )
 
 // geluSeries is a least-squares fit of (Φ(x)-½)/x in x², highest power first.
@@ -20,6 +25,9 @@ var geluSeries = [...]float32{
 	-1.2449115e-09, 1.0060748e-07, -3.5645155e-06, 7.361404e-05, -0.0009973267, 0.009469041, -0.06581885, 0.39862826,
 }
 
+// powerSeries is a fit of 2ˣ between -½ and ½, highest power first, good to 1e-5.
+var powerSeries = [...]float32{0.009560529, 0.055917207, 0.24024983, 0.69312197, 0.99999917}
+
 // kernels are the loops that take nearly all of the time. The portable ones
 // define them. Those in assembly check no bounds, and need lengths that are
 // positive multiples of 32, except for mix's weights.
@@ -27,10 +35,11 @@ type kernels struct {
 	tile     func(out []float32, stride int, rows []int16, rowSteps *[tileRows]float32, columns []int16, columnSteps, bias *[tileColumns]float32)
 	quantize func(whole []int16, values []float32) (step float32)
 	gelu     func(values []float32)
+	softmax  func(scores []float32)
 	mix      func(out *[headSize]float32, weights, rows []float32, stride int)
 }
 
-func portableKernels() kernels { return kernels{tile, quantize, gelu, mix} }
+func portableKernels() kernels { return kernels{tile, quantize, gelu, softmax, mix} }
 
 // tile multiplies tileRows rows by a panel's columns. The rows of out are stride apart.
 func tile(out []float32, stride int, rows []int16, rowSteps *[tileRows]float32, columns []int16, columnSteps, bias *[tileColumns]float32) {
@@ -70,6 +79,23 @@ func gelu(values []float32) {
 		}
 		values[i] = x * (0.5 + within*series)
 	}
+}
+
+// softmax replaces scores with shares of 1, in proportion to 2 to their power.
+func softmax(scores []float32) {
+	highest := slices.Max(scores)
+	var sum float32
+	for i, score := range scores {
+		exponent := max(score-highest, leastExponent)
+		whole := float32(math.RoundToEven(float64(exponent)))
+		var power float32
+		for _, term := range powerSeries {
+			power = power*(exponent-whole) + term
+		}
+		scores[i] = power * math.Float32frombits(uint32(127+int32(whole))<<23)
+		sum += scores[i]
+	}
+	scale(scores, 1/sum)
 }
 
 // mix adds up rows that are stride apart, each times its weight.

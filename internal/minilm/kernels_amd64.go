@@ -4,7 +4,7 @@ import "golang.org/x/sys/cpu"
 
 func fastestKernels() kernels {
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		return kernels{tileAVX2, quantizeAVX2, geluAVX2, mixAVX2}
+		return kernels{tileAVX2, quantizeAVX2, geluAVX2, softmaxAVX2, mixAVX2}
 	}
 	return portableKernels()
 }
@@ -19,7 +19,10 @@ func quantizeAVX2(whole []int16, values []float32) (step float32)
 func geluAVX2(values []float32)
 
 //go:noescape
+func softmaxAVX2(scores []float32)
+
+//go:noescape
 func mixAVX2(out *[headSize]float32, weights, rows []float32, stride int)
 
 // Assembly can't name a floating-point constant, so it reads them here.
-var kernelConstants = [...]float32{leastLength, quantizedLength, -geluLimit, geluLimit, 0.5} //nolint:unused
+var kernelConstants = [...]float32{leastLength, quantizedLength, -geluLimit, geluLimit, 0.5, leastExponent} //nolint:unused

@@ -156,6 +156,68 @@ next:
 	VZEROUPPER
 	RET
 
+// Leaves the maximum or sum of y's lanes in all of them.
+#define FOLD(op, y) \
+	VPERM2F128 $1, y, y, Y2; \
+	op         Y2, y, y;     \
+	VPERMILPS  $0x4E, y, Y2; \
+	op         Y2, y, y;     \
+	VPERMILPS  $0xB1, y, Y2; \
+	op         Y2, y, y
+
+TEXT ·softmaxAVX2(SB), NOSPLIT, $0-24
+	MOVQ         scores_base+0(FP), SI
+	MOVQ         scores_len+8(FP), CX
+	LEAQ         (SI)(CX*4), CX
+	VBROADCASTSS ·kernelConstants+20(SB), Y5 // leastExponent
+	VBROADCASTSS ·powerSeries+0(SB), Y6
+	VBROADCASTSS ·powerSeries+4(SB), Y7
+	VBROADCASTSS ·powerSeries+8(SB), Y8
+	VBROADCASTSS ·powerSeries+12(SB), Y9
+	VBROADCASTSS ·powerSeries+16(SB), Y10
+	VMOVUPS      (SI), Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         SI, AX
+
+highest:
+	VMAXPS (AX), Y0, Y0
+	ADDQ   $32, AX
+	CMPQ   AX, CX
+	JB     highest
+	FOLD(VMAXPS, Y0)
+	MOVQ   SI, AX
+
+power:
+	VMOVUPS     (AX), Y2
+	VSUBPS      Y0, Y2, Y2
+	VMAXPS      Y5, Y2, Y2
+	VCVTPS2DQ   Y2, Y3
+	VCVTDQ2PS   Y3, Y4
+	VSUBPS      Y4, Y2, Y2
+	VMOVAPS     Y6, Y4
+	VFMADD213PS Y7, Y2, Y4
+	VFMADD213PS Y8, Y2, Y4
+	VFMADD213PS Y9, Y2, Y4
+	VFMADD213PS Y10, Y2, Y4
+	VPSLLD      $23, Y3, Y3 // the whole part goes into the exponent's bits
+	VPADDD      Y3, Y4, Y4
+	VMOVUPS     Y4, (AX)
+	VADDPS      Y4, Y1, Y1
+	ADDQ        $32, AX
+	CMPQ        AX, CX
+	JB          power
+	FOLD(VADDPS, Y1)
+
+share:
+	VMOVUPS (SI), Y2
+	VDIVPS  Y1, Y2, Y2
+	VMOVUPS Y2, (SI)
+	ADDQ    $32, SI
+	CMPQ    SI, CX
+	JB      share
+	VZEROUPPER
+	RET
+
 TEXT ·mixAVX2(SB), NOSPLIT, $0-64
 	MOVQ out+0(FP), DI
 	MOVQ weights_base+8(FP), AX

@@ -1,6 +1,7 @@
 // Package minilm turns text into sentence-transformers/all-MiniLM-L6-v2
 // embeddings, in this process. It runs the model itself, in 16-bit integers:
-// that needs no native library, and is faster than ONNX Runtime on one core.
+// that needs no native library, is faster than floats, and unlike 8 bits costs
+// no accuracy that a search could notice.
 package minilm
 
 import (

@@ -9,6 +9,8 @@ const (
 	wideDimensions = 1536
 	headSize       = 32
 	maxRows        = maxTokens + tileRows // room for a last, partial tile
+
+	scoreScale = math.Log2E / (4 * math.Sqrt2) // 1/√headSize, for a softmax in base 2
 )
 
 // network is the model's BERT encoder.
@@ -93,7 +95,7 @@ func (w *workspace) attend(k kernels, offset, tokens int) {
 	clear(keys)
 	for token := range tokens {
 		for i, key := range w.keys[offset+token*Dimensions:][:headSize] {
-			keys[i*padded+token] = key * (1 / (4 * math.Sqrt2)) // 1/√headSize
+			keys[i*padded+token] = key * scoreScale
 		}
 	}
 	values := w.values[offset:][:(tokens-1)*Dimensions+headSize]
@@ -102,24 +104,12 @@ func (w *workspace) attend(k kernels, offset, tokens int) {
 		for first := 0; first < tokens; first += headSize {
 			k.mix((*[headSize]float32)(w.scores[first:]), w.queries[at:][:headSize], keys[first:], padded)
 		}
-		softmax(w.scores[:tokens])
+		for i := tokens; i < padded; i++ {
+			w.scores[i] = -math.MaxFloat32
+		}
+		k.softmax(w.scores[:padded])
 		k.mix((*[headSize]float32)(w.change[at:]), w.scores[:tokens], values, Dimensions)
 	}
-}
-
-func softmax(scores []float32) {
-	highest := scores[0]
-	for _, score := range scores {
-		if score > highest {
-			highest = score
-		}
-	}
-	var sum float32
-	for i, score := range scores {
-		scores[i] = float32(math.Exp(float64(score - highest)))
-		sum += scores[i]
-	}
-	scale(scores, 1/sum)
 }
 
 type layerNorm struct{ gain, bias []float32 }
