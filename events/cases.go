@@ -3,8 +3,6 @@ package events
 import (
 	"crypto/sha256"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -53,6 +51,17 @@ func (v *ActionVerdict) CaseID() string {
 		return v.Case.ID
 	}
 	return v.Decision.AuditID
+}
+
+// Approvals returns the cases whose approval this record opened or moved on.
+func (v *ActionVerdict) Approvals() (cases []*Case) {
+	if v.Used != nil {
+		cases = append(cases, v.Used)
+	}
+	if v.ApprovalChanged {
+		cases = append(cases, v.Case)
+	}
+	return cases
 }
 
 // Evaluated reports whether this record holds a new verdict of the gates.
@@ -159,6 +168,7 @@ const MaxAnswerBytes = 256 << 10
 type QueryAnswer struct {
 	Cases    []OpenCase
 	Messages []*MessageVerdict
+	Attempt  *Attempt
 	Count    int64
 	// More is set if the page was cut short.
 	More bool
@@ -170,15 +180,24 @@ type OpenCase struct {
 	Action *ActionInput
 }
 
+// MarshalBinary is for gob, which on its own would turn a pointer to 0 into nil.
+func (c OpenCase) MarshalBinary() ([]byte, error) {
+	return Actions.Verdicts.Encode(&ActionVerdict{Input: *c.Action, Case: c.Case})
+}
+
+// UnmarshalBinary is the inverse.
+func (c *OpenCase) UnmarshalBinary(data []byte) error {
+	v, err := Actions.Verdicts.Decode(data)
+	if err == nil {
+		c.Case, c.Action = v.Case, new(v.Input)
+	}
+	return err
+}
+
 // Cursor orders cases by when they were opened.
 func (c OpenCase) Cursor() string {
 	return fmt.Sprintf("%013d.%s", c.Action.Stamp.Time.UnixMilli(), c.Case.ID)
 }
 
-// ParseCursor returns the parts of a Cursor.
-func ParseCursor(cursor string) (unixMilli int64, id string, ok bool) {
-	digits, id, _ := strings.Cut(cursor, ".")
-	unixMilli, err := strconv.ParseInt(digits, 10, 64)
-	_, ok = PartitionOfID(id)
-	return unixMilli, id, ok && err == nil && len(digits) == 13 && unixMilli >= 0
-}
+// ErrBadCursor is the rejection of a cursor that no page gave.
+var ErrBadCursor = Reject(CodeInvalid, "cursor must be the nextCursor of an earlier page")

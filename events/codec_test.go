@@ -72,7 +72,7 @@ func TestNoZeroValueMeansAllowed(t *testing.T) {
 		t.Error("a decision without a verdict was encoded")
 	}
 	record, _ := events.ResultCodec.Encode(&events.Result{Decision: &events.Decision{Verdict: events.Block}})
-	if !bytes.HasSuffix(record, []byte{2, 0, 0, 0, 0, 0}) {
+	if body := record[5:]; bytes.Count(body, []byte{0}) != len(body)-1 { // all but the mark that a decision follows
 		t.Errorf("block is not symbol 0: % x", record)
 	}
 }

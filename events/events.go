@@ -51,14 +51,21 @@ func RecordID(prefix string, stream byte, partition int, seq int64, salt uint32)
 	return string(hex.AppendEncode(append(text[:0], prefix...), raw[:]))
 }
 
-// PartitionOfID returns the partition encoded in a RecordID.
-func PartitionOfID(id string) (partition int32, ok bool) {
+// ParseID returns the parts of a RecordID that locate its record.
+func ParseID(id string) (stream byte, partition int32, seq int64, ok bool) {
 	_, digits, _ := strings.Cut(id, "_")
 	raw, err := hex.DecodeString(digits)
 	if err != nil || len(raw) != 13 || len(id) > 32 {
-		return 0, false
+		return 0, 0, 0, false
 	}
-	return int32(binary.BigEndian.Uint16(raw[1:])), true
+	place := binary.BigEndian.Uint64(raw[1:])
+	return raw[0], int32(place >> 48), int64(place << 16 >> 16), true
+}
+
+// PartitionOfID returns the partition encoded in a RecordID.
+func PartitionOfID(id string) (partition int32, ok bool) {
+	_, partition, _, ok = ParseID(id)
+	return partition, ok
 }
 
 // TaskID returns the id of the task that an evaluation's audit id belongs to.

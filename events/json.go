@@ -107,17 +107,21 @@ func ParseMessage(text []byte) (*Message, error) {
 	return message, nil
 }
 
-// A timestamp is RFC 3339, with the variations that the RFC lets readers accept.
+// ParseTime reads RFC 3339, with the variations that the RFC lets readers accept.
+func ParseTime(text string) (time.Time, error) {
+	parsed, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1))
+	if err != nil {
+		return parsed, errors.New("expected an RFC 3339 time with its zone, such as 2027-01-02T15:04:05Z")
+	}
+	return parsed, nil
+}
+
 type timestamp time.Time
 
 func (t *timestamp) UnmarshalText(text []byte) error {
-	spelled := strings.Replace(strings.ToUpper(strings.TrimSpace(string(text))), " ", "T", 1)
-	parsed, err := time.Parse(time.RFC3339, spelled)
-	if err != nil {
-		return errors.New("expected an RFC 3339 time with its zone, such as 2027-01-02T15:04:05Z")
-	}
+	parsed, err := ParseTime(string(text))
 	*t = timestamp(parsed)
-	return nil
+	return err
 }
 
 // A Line is one line of a JSON Lines file.

@@ -4,9 +4,10 @@ import "strings"
 
 // Topics that belong to no one stream.
 const (
-	OCSFTopic     = "sluice.ocsf"
-	RejectedTopic = "sluice.rejected"
-	RepliesTopic  = "sluice.replies"
+	OCSFTopic        = "sluice.ocsf"
+	RejectedTopic    = "sluice.rejected"
+	CheckpointsTopic = "sluice.checkpoints"
+	RepliesTopic     = "sluice.replies"
 )
 
 // VerdictPrefix starts the name of every verdict topic.
@@ -46,6 +47,16 @@ var Messages = Stream[MessageInput, MessageVerdict]{
 	Parts:    func(v *MessageVerdict) (*Link, *MessageInput, *Rejection) { return &v.Link, &v.Input, v.Rejection },
 }
 
+// Deliveries is the stream of webhooks' queues.
+var Deliveries = Stream[DeliveryInput, DeliveryVerdict]{
+	Name:     "deliveries",
+	Code:     3,
+	Inputs:   NewCodec[DeliveryInput]("DeliveryInput"),
+	Verdicts: NewCodec[DeliveryVerdict]("DeliveryVerdict"),
+	Stamp:    func(in *DeliveryInput) *Stamp { return &in.Stamp },
+	Parts:    func(v *DeliveryVerdict) (*Link, *DeliveryInput, *Rejection) { return &v.Link, &v.Input, v.Rejection },
+}
+
 // Control is the stream of policy changes. It has one partition.
 var Control = Stream[PolicyChange, PolicyVerdict]{
 	Name:     "control",
@@ -58,10 +69,11 @@ var Control = Stream[PolicyChange, PolicyVerdict]{
 
 // Codecs of the topics that outside programs write and read.
 var (
-	ActionCodec   = NewCodec[Action]("Action")
-	ResultCodec   = NewCodec[Result]("Result")
-	MessageCodec  = NewCodec[Message]("Message")
-	RejectedCodec = NewCodec[Rejected]("Rejected")
+	ActionCodec     = NewCodec[Action]("Action")
+	ResultCodec     = NewCodec[Result]("Result")
+	MessageCodec    = NewCodec[Message]("Message")
+	CheckpointCodec = NewCodec[Checkpoint]("Checkpoint")
+	RejectedCodec   = NewCodec[Rejected]("Rejected")
 )
 
 // WorkTopic holds the stream's admitted inputs. Only Sluice writes it.

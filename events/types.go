@@ -641,6 +641,28 @@ type Freeze struct {
 	Reason string `avro:"reason" json:"reason"`
 }
 
+// Webhook is a receiver of events. Its secrets, and its whole URL, are stored encrypted.
+type Webhook struct {
+	// What people call it.
+	Name string `avro:"name" json:"name"`
+	// Where to post, with any secret in it masked.
+	URL string `avro:"url" json:"url"`
+	// The events to send, such as evaluation.blocked, task.* or *.
+	Events []string `avro:"events" json:"events"`
+	// One of json, the default, slack and pagerduty.
+	Format string `avro:"format" json:"format"`
+	// If set, only events about these agents.
+	Agents []string `avro:"agents" json:"agents"`
+	// If set, only events in the pipelines with these ids.
+	Pipelines []string `avro:"pipelines" json:"pipelines"`
+	// If set, only events whose verdict one of these rules settled.
+	Rules []string `avro:"rules" json:"rules"`
+	// Nothing is sent.
+	Disabled bool `avro:"disabled" json:"disabled"`
+	// After a rotation, until when the secret before also signs.
+	PreviousExpiresAt *time.Time `avro:"previous_expires_at" json:"previousExpiresAt"`
+}
+
 // Resource is a piece of policy. The field for the change's kind is set.
 type Resource struct {
 	// Kind tenant.
@@ -665,6 +687,8 @@ type Resource struct {
 	Judge *Judge `avro:"judge" json:"judge"`
 	// Kind freeze.
 	Freeze *Freeze `avro:"freeze" json:"freeze"`
+	// Kind webhook.
+	Webhook *Webhook `avro:"webhook" json:"webhook"`
 }
 
 // PolicyChange asks to create, update or delete one resource.
@@ -683,7 +707,7 @@ type PolicyChange struct {
 	BaseVersion int64 `avro:"base_version" json:"baseVersion"`
 	// The whole new value; empty for a delete.
 	Resource Resource `avro:"resource" json:"resource"`
-	// A key's hashes, or a channel's or judge's secrets encrypted under the master key. Empty keeps what there is.
+	// A key's hashes, or a channel's, judge's or webhook's secrets encrypted under the master key. Empty keeps what there is.
 	Secret []byte `avro:"secret" json:"secret"`
 }
 
@@ -697,4 +721,92 @@ type PolicyVerdict struct {
 	RuleVersion string `avro:"rule_version" json:"ruleVersion"`
 	// Why it was not made.
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
+}
+
+// Notice is an event as a webhook is told of it.
+type Notice struct {
+	// Its name, such as evaluation.blocked.
+	Event string `avro:"event" json:"event"`
+	// When it happened.
+	Time time.Time `avro:"time" json:"time"`
+	// One line for people.
+	Summary string `avro:"summary" json:"summary"`
+	// Its details, as a JSON object.
+	Data string `avro:"data" json:"data"`
+}
+
+// Attempt is the outcome of one try at a delivery.
+type Attempt struct {
+	// The record that made this try due, so that a second outcome for it is moot.
+	DueSeq int64 `avro:"due_seq" json:"dueSeq"`
+	// The receiver's HTTP status, or 0 if it gave none.
+	Status int `avro:"status" json:"status"`
+	// Why there is no status.
+	Error string `avro:"error" json:"error"`
+	// It was not tried, as its webhook has been deleted or disabled.
+	Cancelled bool `avro:"cancelled" json:"cancelled"`
+	// What the receiver asked for.
+	RetryAfterSeconds int `avro:"retry_after_seconds" json:"retryAfterSeconds"`
+	// How long it took.
+	Milliseconds int `avro:"milliseconds" json:"milliseconds"`
+}
+
+// DeliveryInput queues a notice for a webhook, or brings back an attempt at one.
+type DeliveryInput struct {
+	// Whose it is, and when it came.
+	Stamp Stamp `avro:"stamp" json:"stamp"`
+	// The delivery's id, which stays the same through retries and redelivery.
+	ID string `avro:"id" json:"id"`
+	// The webhook's id.
+	Webhook string `avro:"webhook" json:"webhook"`
+	// Set to queue it.
+	Notice *Notice `avro:"notice" json:"notice"`
+	// It is a redelivery, so it is queued even if it was lately delivered.
+	Again bool `avro:"again" json:"again"`
+	// Set for an attempt.
+	Attempt *Attempt `avro:"attempt" json:"attempt"`
+}
+
+// DeliveryVerdict is a record on sluice.verdicts.deliveries: a delivery as it now stands.
+type DeliveryVerdict struct {
+	// Its place in the chain.
+	Link Link `avro:"link" json:"link"`
+	// The input.
+	Input DeliveryInput `avro:"input" json:"input"`
+	// The version of the retry schedule.
+	RuleVersion string `avro:"rule_version" json:"ruleVersion"`
+	// Why the input was refused.
+	Rejection *Rejection `avro:"rejection" json:"rejection"`
+	// One of pending, delivered, dead and cancelled.
+	Status string `avro:"status" json:"status"`
+	// The notice's event.
+	Event string `avro:"event" json:"event"`
+	// The notice's time.
+	EventTime *time.Time `avro:"event_time" json:"eventTime"`
+	// How many tries it has had since it was queued.
+	Attempts int `avro:"attempts" json:"attempts"`
+	// When it is next tried, if it is pending.
+	Due *time.Time `avro:"due" json:"due"`
+}
+
+// Tile stands for 256 records of a partition's Merkle tree, so that a proof needs to read few.
+type Tile struct {
+	// The hash of their subtree.
+	Root []byte `avro:"root" json:"root"`
+	// The offset of the last of them.
+	LastOffset int64 `avro:"last_offset" json:"lastOffset"`
+}
+
+// Checkpoint is a record on sluice.checkpoints. Only its note is signed; the rest is checked against that.
+type Checkpoint struct {
+	// A signed checkpoint in the C2SP format.
+	Note string `avro:"note" json:"note"`
+	// The newest policy when it was signed.
+	PolicyVersion int64 `avro:"policy_version" json:"policyVersion"`
+	// The size of the tree that this one extends.
+	From int64 `avro:"from" json:"from"`
+	// The tiles completed since then.
+	Tiles []Tile `avro:"tiles" json:"tiles"`
+	// The first 4 bytes of each record's hash since then, which let a check name the very record that differs.
+	Prints []byte `avro:"prints" json:"prints"`
 }

@@ -58,13 +58,17 @@ func Verify(ctx context.Context, log *stream.Log, progress func(records int64)) 
 	defer follower.Wait()
 	defer stop()
 
-	if err := verifyStream(ctx, v, stream.Control); err != nil {
-		return nil, err
+	for _, verify := range []func() error{
+		func() error { return verifyStream(ctx, v, stream.Control) },
+		func() error { return verifyStream(ctx, v, stream.Actions) },
+		func() error { return verifyStream(ctx, v, stream.Messages) },
+		func() error { return verifyStream(ctx, v, stream.Deliveries) },
+	} {
+		if err := verify(); err != nil {
+			return nil, err
+		}
 	}
-	if err := verifyStream(ctx, v, stream.Actions); err != nil {
-		return nil, err
-	}
-	return v.report, verifyStream(ctx, v, stream.Messages)
+	return v.report, nil
 }
 
 type verifier struct {

@@ -14,6 +14,7 @@ type policyCommands struct {
 	Pipelines  resourceCommands[pipelineFields] `cmd:"" group:"Policy" help:"Named sets of checks: denylist patterns and Gate 2."`
 	Workspaces workspacesCommand                `cmd:"" group:"Policy" help:"Agents' roles and scopes."`
 	Channels   channelsCommand                  `cmd:"" group:"Policy" help:"Signed messages between agents."`
+	Webhooks   webhooksCommand                  `cmd:"" group:"Policy" help:"Receivers of events."`
 	Judges     resourceCommands[judgeFields]    `cmd:"" group:"Policy" help:"Models for Gate 2."`
 	Packs      resourceCommands[packFields]     `cmd:"" group:"Policy" help:"Rule packs that add to the built-in rules."`
 	Exceptions resourceCommands[waiverFields]   `cmd:"" group:"Policy" help:"Narrow exceptions to a rule."`

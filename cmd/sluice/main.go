@@ -27,14 +27,18 @@ type commands struct {
 	Run     runCommand     `cmd:"" help:"Run a command here as a task, only once it is approved. Exits as it does, or 126 if refused."`
 	Check   checkCommand   `cmd:"" help:"Judge JSON Lines of actions without a server."`
 	Produce produceCommand `cmd:"" help:"Write JSON Lines to the tenant's in topic, as Avro."`
-	SQL     sqlCommand     `cmd:"" name:"sql" help:"Run a read-only query on the audit trail."`
-	Replay  replayCommand  `cmd:"" help:"Decide history again."`
 	Rules   rulesCommand   `cmd:"" help:"List, show and test firewall rules."`
 
 	Approvals approvalsCommand `cmd:"" group:"Oversight" help:"Reviews that wait for a person."`
 	Tasks     tasksCommand     `cmd:"" group:"Oversight" help:"Commands that agents run, and how they ended."`
 	Freeze    freezeCommand    `cmd:"" group:"Oversight" help:"Block all that one agent, or the whole tenant, asks for."`
 	Unfreeze  unfreezeCommand  `cmd:"" group:"Oversight" help:"Undo that."`
+
+	SQL    sqlCommand    `cmd:"" group:"Audit" name:"sql" help:"Run a read-only query on the audit trail."`
+	Audit  auditCommand  `cmd:"" group:"Audit" help:"List and export events, and get proofs of them."`
+	Search searchCommand `cmd:"" group:"Audit" help:"Find commands by meaning and by their words."`
+	Replay replayCommand `cmd:"" group:"Audit" help:"Decide history again."`
+	Verify verifyCommand `cmd:"" group:"Audit" help:"Check that history has not been changed."`
 
 	policyCommands
 }

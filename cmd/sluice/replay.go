@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
-	"net/http"
 	"os"
 
-	"example.com/sluice/internal/stream"
 	"example.com/sluice/internal/terminal"
+	"example.com/sluice/internal/verify"
 	"example.com/sluice/replay"
 )
 
@@ -21,27 +18,12 @@ type replayVerifyCommand struct {
 	JSON bool `name:"json" help:"Print the report as JSON."`
 }
 
-// openLog connects as the auditor, once what has been produced so far is decided.
-func (g *globals) openLog(ctx context.Context) (*stream.Log, error) {
+func (c *replayVerifyCommand) Run(ctx context.Context, g *globals) error {
 	api, err := g.client()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	connection, err := api.Connection(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if connection.Auditor == nil {
-		return nil, errors.New("only the default tenant's admins can read the whole log")
-	}
-	if err := api.Call(ctx, http.MethodPost, "/v1/sync", nil, nil); err != nil {
-		fmt.Fprintln(os.Stderr, "sluice: some events have no verdict yet:", terminal.Line(err.Error()))
-	}
-	return stream.Open(stream.Config{Client: connection.Auditor.Options(), Logger: slog.New(slog.DiscardHandler)})
-}
-
-func (c *replayVerifyCommand) Run(ctx context.Context, g *globals) error {
-	log, err := g.openLog(ctx)
+	log, _, err := verify.OpenLog(ctx, api, note)
 	if err != nil {
 		return err
 	}

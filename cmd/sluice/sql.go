@@ -29,8 +29,7 @@ func (c *sqlCommand) Run(ctx context.Context, g *globals) (err error) {
 			return err
 		}
 	}
-	onTerminal := terminal.Is(os.Stdout)
-	if c.Format == "" && onTerminal {
+	if c.Format == "" && terminal.Is(os.Stdout) {
 		c.Format = "PrettyCompact"
 	}
 	api, err := g.client()
@@ -42,11 +41,7 @@ func (c *sqlCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer response.Body.Close()
-	var result io.Reader = response.Body
-	if onTerminal {
-		result = terminal.Filter(result)
-	}
-	if _, err := io.Copy(os.Stdout, result); err != nil {
+	if _, err := io.Copy(os.Stdout, terminal.FilterFor(os.Stdout, response.Body)); err != nil {
 		return err
 	}
 	if failure := response.Trailer.Get(gateway.ErrorTrailer); failure != "" {

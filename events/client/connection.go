@@ -29,6 +29,9 @@ type Connection struct {
 	SchemaRegistry string `json:"schemaRegistry"`
 	// Certificate is the server's own, in PEM, if it serves HTTPS. Clients that read this file trust it.
 	Certificate string `json:"certificate,omitempty"`
+	// CheckpointKey is the public key of the log's checkpoints. CheckpointDir is where this node keeps copies; only the file has it.
+	CheckpointKey string `json:"checkpointKey"`
+	CheckpointDir string `json:"checkpointDir,omitempty"`
 	// Kafka can write the tenant's in topics and read its out topic.
 	Kafka *Kafka `json:"kafka,omitempty"`
 	// Auditor can read all tenants' verdicts, OCSF records and rejections. Only the default tenant has it.

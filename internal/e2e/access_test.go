@@ -28,7 +28,8 @@ func TestEveryRouteChecksItsCaller(t *testing.T) {
 		"workspaces": create("workspaces", `{"name":"w","scopeManifest":{"agents":[{"name":"a","role":"expert"}]}}`),
 		"channels":   create("channels", `{"name":"c"}`), "freezes": create("freezes", `{"agent":"nobody"}`),
 		"exceptions": create("exceptions", `{"rule":"git-clean","reason":"r"}`), "monitors": create("monitors", `{"rule":"git-clean"}`),
-		"packs": response{text: s.run("", "packs", "create", "--json", "--file", "testdata/acme.yaml").stdout}.field("id"),
+		"packs":    response{text: s.run("", "packs", "create", "--json", "--file", "testdata/acme.yaml").stdout}.field("id"),
+		"webhooks": create("webhooks", `{"url":"http://127.0.0.1:9","events":["scope.violation"]}`), "audit": s.evaluate("a", "ls").field("audit_id"),
 		"tasks": task.field("taskId"), "approvals": task.field("approval_id"),
 		"evaluate": s.call("POST /v1/evaluate", `{"command":"ls","gate2Mode":"self"}`).want(200).field("audit_id"),
 	}
@@ -49,7 +50,7 @@ func TestEveryRouteChecksItsCaller(t *testing.T) {
 		s.as(s.key("permissions", others), request, body).want(403, "error~lacks")
 		s.as(stranger, request, body, client.TenantHeader, "default").want(403)
 
-		foreign := s.as(stranger, request, map[bool]string{true: "", false: body}[strings.HasSuffix(request, "rotate")])
+		foreign := s.as(stranger, request, map[bool]string{true: "", false: body}[strings.HasSuffix(request, "rotate") || strings.HasSuffix(request, "redeliver")])
 		switch {
 		case plural == "tenants" || plural == "plans":
 			foreign.want(403)

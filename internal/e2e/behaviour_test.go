@@ -82,7 +82,7 @@ const escalation = "sudo -l"
 func corpus(s *server) {
 	s.run("", "produce", "actions", testenv.Shared(s.t, "corpora/agent-sessions.jsonl")).want(s.t, 0, "produced 2424 events")
 	s.wantSQL("SELECT count(), uniqExact(audit_id) FROM sluice.evaluations", "2424\t2424")
-	s.wantSQL("SELECT count() FROM sluice.ocsf", "2424")
+	s.wantSQL("SELECT count() FROM sluice.ocsf WHERE class_uid = 6003", "2424")
 	published := map[string]bool{}
 	consume(s.t, s.Auditor, events.OCSFTopic, func(record *kgo.Record) bool {
 		if problems := testenv.OCSFProblems(s.t, string(record.Value)); problems != nil {

@@ -35,20 +35,27 @@ func prepareKey(_ *call, before *control.Entry, change *events.PolicyChange) (an
 	return issueToken(change), nil
 }
 
+// overlap reads the body of a rotation.
+func (c *call) overlap(fallback time.Duration) (time.Duration, error) {
+	request := struct{ OverlapSeconds int }{int(fallback.Seconds())}
+	err := c.read(&request, strictly)
+	if err == nil && (request.OverlapSeconds < 0 || request.OverlapSeconds > events.MaxSeconds) {
+		err = events.Reject(events.CodeInvalid, "overlapSeconds must be from 0 to %d", events.MaxSeconds)
+	}
+	return time.Duration(request.OverlapSeconds) * time.Second, err
+}
+
 // rotateKey gives a key a new token. The old one works on for a time, and the key keeps its id, its tasks and its approvals.
 func (g *Gateway) rotateKey(c *call) error {
-	request := struct{ OverlapSeconds int }{int(time.Hour.Seconds())}
-	if err := c.read(&request, strictly); err != nil {
+	overlap, err := c.overlap(time.Hour)
+	if err != nil {
 		return err
-	}
-	if request.OverlapSeconds < 0 || request.OverlapSeconds > events.MaxSeconds {
-		return events.Reject(events.CodeInvalid, "overlapSeconds must be from 0 to %d", events.MaxSeconds)
 	}
 	var issued issuedKey
 	entry, err := g.update(c, control.Keys, func(before *control.Entry, change *events.PolicyChange) error {
 		issued = issueToken(change)
 		change.Secret = append(change.Secret, before.Secret[:sha256.Size]...)
-		change.Resource.Key.PreviousExpiresAt = new(change.Stamp.Time.Add(time.Duration(request.OverlapSeconds) * time.Second))
+		change.Resource.Key.PreviousExpiresAt = new(change.Stamp.Time.Add(overlap))
 		return nil
 	})
 	if err != nil {

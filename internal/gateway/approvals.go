@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -31,9 +32,6 @@ func (g *Gateway) listApprovals(c *call) error {
 	if err != nil {
 		return err
 	}
-	if _, _, ok := events.ParseCursor(cursor); !ok && cursor != "" {
-		return errBadCursor
-	}
 	answers, err := g.Actions.QueryAll(c.ctx, events.Query{Kind: events.QueryApprovals, Tenant: c.tenant, After: cursor, Limit: limit})
 	if err != nil {
 		return err
@@ -48,17 +46,11 @@ func (g *Gateway) listApprovals(c *call) error {
 		}
 	}
 	slices.SortFunc(all, func(a, b events.OpenCase) int { return strings.Compare(a.Cursor(), b.Cursor()) })
-	page := []*client.Approval{}
-	for i, open := range all {
-		if i == limit {
-			next = all[i-1].Cursor()
-			break
-		}
-		if page = append(page, approvalOf(open)); open.Cursor() == next {
-			break
-		}
+	if next != "" {
+		all = slices.DeleteFunc(all, func(open events.OpenCase) bool { return open.Cursor() > next })
 	}
-	return replyPage(c, "approvals", page, next)
+	page, cut := pageOf(all, limit, events.OpenCase.Cursor, approvalOf)
+	return replyPage(c, "approvals", page, cmp.Or(cut, next))
 }
 
 func noApproval(id string) error {

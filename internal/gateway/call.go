@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -38,8 +39,8 @@ func (g *Gateway) serve(route Route) http.HandlerFunc {
 		if route.Permissions != nil {
 			err = g.authorize(c, route.Permissions...)
 		}
-		if err == nil && !utf8.ValidString(r.URL.Path+" "+r.Header.Get("Idempotency-Key")) {
-			err = events.Reject(events.CodeMalformed, "the path and Idempotency-Key must be UTF-8")
+		if err == nil && !utf8.ValidString(r.URL.Path+" "+queryText(r)+" "+r.Header.Get("Idempotency-Key")) {
+			err = events.Reject(events.CodeMalformed, "the URL and Idempotency-Key must be UTF-8")
 		}
 		if err == nil {
 			err = route.handle(c)
@@ -48,6 +49,11 @@ func (g *Gateway) serve(route Route) http.HandlerFunc {
 			g.refuse(w, r, err)
 		}
 	}
+}
+
+func queryText(r *http.Request) string {
+	text, _ := url.QueryUnescape(r.URL.RawQuery) // a pair that does not parse is ignored
+	return text
 }
 
 func (c *call) can(permission string) bool { return control.Permits(c.key.Key, permission) }
@@ -148,7 +154,16 @@ func (c *call) page() (limit int, cursor string, err error) {
 	return limit, c.r.URL.Query().Get("cursor"), err
 }
 
-var errBadCursor = events.Reject(events.CodeInvalid, "cursor must be the nextCursor of an earlier page")
+// pageOf shows up to limit of what was found. If there is more, it also returns the cursor of the last.
+func pageOf[T, Shown any](found []T, limit int, cursor func(T) string, show func(T) Shown) (page []Shown, next string) {
+	for _, item := range found[:min(len(found), limit)] {
+		page = append(page, show(item))
+	}
+	if len(found) > limit {
+		next = cursor(found[limit-1])
+	}
+	return page, next
+}
 
 // replyPage answers with a list. The cursor is empty on its last page.
 func replyPage[T any](c *call, name string, items []T, cursor string) error {

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/sluice/events"
@@ -30,7 +29,7 @@ func (g *Gateway) prepareChannel(_ *call, before *control.Entry, change *events.
 func (g *Gateway) issueSecrets(before *control.Entry, change *events.PolicyChange, replace func(member string) bool) (_ any, err error) {
 	had := &control.ChannelSecrets{}
 	if before != nil {
-		if had, err = g.Admitter.ChannelSecrets(before); err != nil {
+		if had, err = admit.Open[control.ChannelSecrets](g.Admitter, before); err != nil {
 			return nil, err
 		}
 	}
@@ -49,13 +48,7 @@ func (g *Gateway) issueSecrets(before *control.Entry, change *events.PolicyChang
 			issued.Members[member] = all.Members[member]
 		}
 	}
-	text, err := json.Marshal(all)
-	g.seal(change, text)
-	return issued, err
-}
-
-func (g *Gateway) seal(change *events.PolicyChange, secret []byte) {
-	change.Secret = g.Admitter.Vault.Seal(nil, nil, secret, control.SecretLabel(change.Stamp.Tenant, change.ID))
+	return issued, g.sealJSON(change, all)
 }
 
 // rotateChannel replaces one member's secret, or else all of the channel's.
@@ -164,7 +157,7 @@ func (g *Gateway) history(c *call) error {
 		return err
 	}
 	if n, err := strconv.ParseInt(cursor, 10, 64); cursor != "" && (err != nil || n < 1) {
-		return errBadCursor
+		return events.ErrBadCursor
 	}
 	query := events.Query{Kind: events.QueryHistory, Tenant: c.tenant, ID: channel.ID, After: cursor, Limit: limit}
 	answer, err := g.Messages.Query(c.ctx, admit.Partition(c.tenant, channel.ID, g.Messages.Partitions()), query)

@@ -18,8 +18,10 @@ import (
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/processors/admit"
 	"example.com/sluice/processors/control"
+	"example.com/sluice/replay/trail"
 	"example.com/sluice/schemas"
 	"example.com/sluice/sinks/clickhouse"
+	"example.com/sluice/sinks/search"
 )
 
 // AnswerTimeout is how long a caller waits for its verdict to be durable before it gets a 503.
@@ -27,12 +29,15 @@ const AnswerTimeout = 10 * time.Second
 
 // A Gateway is what the handlers need of the rest of the node.
 type Gateway struct {
-	Logger   *slog.Logger
-	Policies *stream.Policies
-	Admitter *admit.Admitter
-	Actions  *stream.Door[events.ActionInput, events.ActionVerdict]
-	Messages *stream.Door[events.MessageInput, events.MessageVerdict]
-	Control  *stream.Door[events.PolicyChange, events.PolicyVerdict]
+	Logger     *slog.Logger
+	Policies   *stream.Policies
+	Admitter   *admit.Admitter
+	Actions    *stream.Door[events.ActionInput, events.ActionVerdict]
+	Messages   *stream.Door[events.MessageInput, events.MessageVerdict]
+	Control    *stream.Door[events.PolicyChange, events.PolicyVerdict]
+	Deliveries *stream.Door[events.DeliveryInput, events.DeliveryVerdict]
+	Trail      *trail.Trail
+	Search     *search.Service
 	// Tables is read for what is too old for the processors to hold.
 	Tables *clickhouse.DB
 	Node   Node
@@ -55,8 +60,8 @@ type Node interface {
 	Connection(tenant string) *client.Connection
 	// Provision makes the topics and logins match the policy's tenants.
 	Provision(ctx context.Context) error
-	// Sync returns once all that a tenant had sent to some streams, or to all, has a verdict, and if sql is set, its rows.
-	Sync(ctx context.Context, tenant string, sql bool, streams ...string) error
+	// Sync returns once all that a tenant had sent to a stream, or if that is empty to any, has a verdict, and if sql is set, its rows.
+	Sync(ctx context.Context, tenant string, sql bool, stream string) error
 	// Query runs read-only SQL on a tenant's rows, or on all if tenant is empty.
 	Query(ctx context.Context, tenant, format, query string) (io.ReadCloser, error)
 }
@@ -111,7 +116,21 @@ func (g *Gateway) Routes() []Route {
 		route("GET /v1/usage", g.usage, read),
 		route("GET /v1/connection", g.connection, admin),
 		route("POST /v1/sync", g.sync, read),
-		route("POST /v1/sql", g.sql, read),
+
+		route("POST /v1/webhooks/{id}/test", g.testWebhook, write),
+		route("POST /v1/webhooks/{id}/rotate", g.rotateWebhook, write),
+		route("GET /v1/webhooks/{id}/deliveries", g.listDeliveries, read),
+		route("POST /v1/webhooks/{id}/redeliver", g.redeliver, write),
+
+		route("POST /v1/sql", audited(g.sql), read),
+		route("GET /v1/audit", audited(g.audit), read),
+		route("GET /v1/audit/export", audited(g.exportAudit), read),
+		route("GET /v1/audit/{id}/proof", audited(g.proveRecord), read),
+		route("GET /v1/search/attacks", audited(g.search(true)), read),
+		route("GET /v1/search/audit", audited(g.search(false)), read),
+		route("GET /v1/checkpoints", g.checkpoints(false), read),
+		route("POST /v1/checkpoints", g.checkpoints(true), read),
+		route("GET /v1/checkpoints/{stream}/{partition}/consistency", g.proveGrowth, read),
 	}
 	for _, r := range g.resources() {
 		routes = append(routes, r.routes()...)

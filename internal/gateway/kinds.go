@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/text/unicode/norm"
 
 	"example.com/sluice/events"
@@ -17,7 +18,8 @@ func (g *Gateway) resources() []resource {
 		{Gateway: g, kind: control.Tenants, read: admin, write: admin, after: g.afterTenant},
 		{Gateway: g, kind: control.Plans, read: admin, write: admin, after: g.afterPlan},
 		{Gateway: g, kind: control.Keys, read: admin, write: admin, prepare: prepareKey},
-		{Gateway: g, kind: control.Judges, read: read, write: admin, prepare: g.prepareJudge},
+		{Gateway: g, kind: control.Judges, read: read, write: admin, prepare: g.prepareJudge, secret: "apiKey"},
+		{Gateway: g, kind: control.Webhooks, read: read, write: write, prepare: g.prepareWebhook, secret: "routingKey"},
 		{Gateway: g, kind: control.Pipelines, read: read, write: write, prepare: preparePipeline},
 		{Gateway: g, kind: control.Workspaces, read: read, write: write},
 		{Gateway: g, kind: control.Channels, read: read, write: write, prepare: g.prepareChannel},
@@ -86,4 +88,14 @@ func (g *Gateway) prepareJudge(c *call, before *control.Entry, change *events.Po
 	}
 	g.seal(change, []byte(apiKey))
 	return nil, nil
+}
+
+func (g *Gateway) seal(change *events.PolicyChange, secret []byte) {
+	change.Secret = g.Admitter.Vault.Seal(nil, nil, secret, control.SecretLabel(change.Stamp.Tenant, change.ID))
+}
+
+func (g *Gateway) sealJSON(change *events.PolicyChange, secrets any) error {
+	text, err := json.Marshal(secrets)
+	g.seal(change, text)
+	return err
 }

@@ -20,6 +20,7 @@ type resource struct {
 	*Gateway
 	kind        *control.Kind
 	read, write string // permissions
+	secret      string // a field that prepare reads, and that is not part of the resource
 	// prepare, if set, completes a create or an update before it is sent, and after runs once any
 	// change has been made. Either may return fields that only this one answer has.
 	prepare func(c *call, before *control.Entry, change *events.PolicyChange) (once any, err error)
@@ -80,7 +81,7 @@ func (r resource) list(c *call) error {
 		return err
 	}
 	if cursor != "" && !c.policy.Existed(r.kind, c.tenant, cursor) {
-		return errBadCursor
+		return events.ErrBadCursor
 	}
 	page, next := []view{}, ""
 	for entry := range c.policy.ListAfter(r.kind, c.tenant, cursor) {
@@ -140,15 +141,17 @@ func (r resource) answer(c *call, status int, change *events.PolicyChange, v vie
 // fill reads the body into a change. It lets through the fields that a view adds, so that what was read can be sent back.
 func (r resource) fill(c *call, before *control.Entry, change *events.PolicyChange) (once any, err error) {
 	var fields struct {
-		ID                                    string
-		Version, CreatedAt, UpdatedAt, APIKey jsontext.Value
-		Spec                                  jsontext.Value `json:",embed"`
+		ID                                                string
+		Version, CreatedAt, UpdatedAt, APIKey, RoutingKey jsontext.Value
+		Spec                                              jsontext.Value `json:",embed"`
 	}
 	if err := c.read(&fields); err != nil {
 		return nil, err
 	}
-	if fields.APIKey != nil && r.kind != control.Judges {
-		return nil, events.Reject(events.CodeInvalid, `unknown field "apiKey"`)
+	for name, value := range map[string]jsontext.Value{"apiKey": fields.APIKey, "routingKey": fields.RoutingKey} {
+		if value != nil && name != r.secret {
+			return nil, events.Reject(events.CodeInvalid, "unknown field %q", name)
+		}
 	}
 	if spec := r.kind.Spec(&change.Resource); len(fields.Spec) > 0 {
 		if err := events.UnmarshalJSON(fields.Spec, spec, strictly); err != nil {

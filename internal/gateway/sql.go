@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"example.com/sluice/events"
-	"example.com/sluice/processors/control"
 	"example.com/sluice/sinks/clickhouse"
 )
 
@@ -28,13 +27,13 @@ const syncTimeout = 30 * time.Second
 func (g *Gateway) sync(c *call) error {
 	ctx, cancel := context.WithTimeout(c.r.Context(), syncTimeout)
 	defer cancel()
-	if err := g.Node.Sync(ctx, c.tenant, false); err != nil {
+	if err := g.Node.Sync(ctx, c.tenant, c.r.URL.Query().Get("sql") == "true", ""); err != nil {
 		return err
 	}
 	return c.reply(http.StatusOK, status{"ok"})
 }
 
-// fromTables runs a read once a stream's tables hold all that was answered before the call.
+// fromTables runs a read once a stream's tables, or all, hold all that was answered before the call.
 func (g *Gateway) fromTables(c *call, stream string, read func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(c.r.Context(), syncTimeout)
 	defer cancel()
@@ -45,9 +44,6 @@ func (g *Gateway) fromTables(c *call, stream string, read func(context.Context) 
 }
 
 func (g *Gateway) sql(c *call) error {
-	if id, plan := c.policy.Plan(c.tenant); !control.On(plan.Features.OcsfAudit) {
-		return events.Reject(events.CodeForbidden, "plan %s does not include the audit trail", id)
-	}
 	var request struct {
 		Query, Format string
 		// NoWait skips the wait for the tables to hold all that was sent before the query.
@@ -61,7 +57,7 @@ func (g *Gateway) sql(c *call) error {
 	}
 	if !request.NoWait {
 		ctx, cancel := context.WithTimeout(c.r.Context(), syncTimeout)
-		err := g.Node.Sync(ctx, c.tenant, true)
+		err := g.Node.Sync(ctx, c.tenant, true, "")
 		cancel()
 		if errors.Is(err, context.DeadlineExceeded) {
 			c.w.Header().Set(BehindHeader, "true")

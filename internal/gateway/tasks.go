@@ -112,9 +112,6 @@ func (g *Gateway) listTasks(c *call) error {
 	if err != nil {
 		return err
 	}
-	if _, _, ok := events.ParseCursor(cursor); !ok && cursor != "" {
-		return errBadCursor
-	}
 	parameters := c.r.URL.Query()
 	filter := clickhouse.TaskFilter{Tenant: c.tenant, Agent: parameters.Get("agent"), Status: parameters.Get("status"), Before: cursor, Limit: limit + 1}
 	if filter.Pipeline, err = c.pipelineInPath(); err != nil {
@@ -125,14 +122,7 @@ func (g *Gateway) listTasks(c *call) error {
 		if err != nil {
 			return err
 		}
-		page, next := []*client.Task{}, ""
-		for i, open := range found {
-			if i == limit {
-				next = found[i-1].Cursor()
-				break
-			}
-			page = append(page, taskOf(open))
-		}
+		page, next := pageOf(found, limit, events.OpenCase.Cursor, taskOf)
 		return replyPage(c, "tasks", page, next)
 	})
 }

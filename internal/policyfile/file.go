@@ -25,7 +25,7 @@ import (
 func kinds() []*control.Kind {
 	return []*control.Kind{
 		control.Plans, control.Tenants, control.Judges, control.Packs, control.Pipelines, control.Workspaces,
-		control.Channels, control.Exceptions, control.Monitors, control.Keys,
+		control.Channels, control.Webhooks, control.Exceptions, control.Monitors, control.Keys,
 	}
 }
 
@@ -41,7 +41,8 @@ type File map[*control.Kind][]*Item
 
 // name is what an item without an id is matched by.
 func (i *Item) name() string {
-	return cmp.Or(events.Value(i.Pipeline).Name, events.Value(i.Workspace).Name, events.Value(i.Channel).Name, events.Value(i.Key).Name)
+	return cmp.Or(events.Value(i.Pipeline).Name, events.Value(i.Workspace).Name, events.Value(i.Channel).Name, events.Value(i.Key).Name,
+		events.Value(i.Webhook).Name, events.Value(i.Webhook).URL)
 }
 
 func (i *Item) String() string {
@@ -69,7 +70,7 @@ func parseItem(kind *control.Kind, text []byte) (*Item, error) {
 	return item, err
 }
 
-// body has every field, so that a PATCH replaces them all, apart from a key's rotation, which is not policy.
+// body has every field, so that a PATCH replaces them all, apart from a rotation, which is not policy.
 func (i *Item) body() map[string]jsontext.Value {
 	var fields map[string]jsontext.Value
 	text, _ := json.Marshal(i.Kind.Spec(&i.Resource)) // it came from JSON

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/sluice/internal/judge"
+	"example.com/sluice/sinks/search"
 )
 
 // Config holds the flags of sluice serve. Its tags are their help, and each has a SLUICE_ variable.
@@ -19,9 +20,13 @@ type Config struct {
 	TLSKey       string         `name:"tls-key" placeholder:"PATH" and:"tls" help:"Its private key."`
 	PublicURL    string         `name:"public-url" placeholder:"URL" help:"The origin that clients use, if it is not the listening address."`
 	CORSOrigin   []string       `name:"cors-origin" placeholder:"ORIGIN" help:"Let pages from this origin call the API. By default none may."`
-	AllowNetwork []netip.Prefix `placeholder:"CIDR" help:"Let judges that are set through the API be on this private or loopback range."`
+	AllowNetwork []netip.Prefix `placeholder:"CIDR" help:"Let webhooks and judges that are set through the API be on this private or loopback range."`
 
-	judge.Config
+	Judge  judge.Config  `embed:""`
+	Search search.Config `embed:""`
+
+	CheckpointInterval time.Duration `default:"1m" help:"How often to sign the partitions that have grown."`
+	CheckpointDir      string        `placeholder:"DIR" help:"Where to keep copies of the newest checkpoints, best on other storage. The default is in the data folder."`
 
 	Brokers          []string `placeholder:"ADDR" help:"Use these Kafka brokers instead of the embedded one."`
 	ClickHouse       string   `name:"clickhouse" placeholder:"URL" help:"Write to this ClickHouse server instead of the embedded one: clickhouse://user:password@host:9000/sluice."`

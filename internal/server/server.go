@@ -18,6 +18,7 @@ import (
 	"example.com/sluice/internal/gateway"
 	"example.com/sluice/internal/judge"
 	"example.com/sluice/internal/stream"
+	"example.com/sluice/replay/trail"
 	"example.com/sluice/sinks/clickhouse"
 )
 
@@ -33,12 +34,15 @@ type server struct {
 	url, certificate string
 
 	brokers        []string
+	broker         *embedded.Broker // nil on brokers that are not Sluice's own
 	log            *stream.Log
 	policies       *stream.Policies
 	replies        *stream.Replies
 	ocsfPartitions int32
 	flows          []flow
 	gateway        *gateway.Gateway
+	trail          *trail.Trail
+	checkpointDir  string
 	judge          *judge.Service
 	started        atomic.Bool
 
@@ -93,6 +97,9 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	if s.config.Partitions < 1 || s.config.Partitions > 1024 {
 		return nil, errors.New("--partitions must be from 1 to 1024")
 	}
+	if s.config.CheckpointInterval <= 0 {
+		return nil, errors.New("--checkpoint-interval must be more than 0")
+	}
 	unlock, err := embedded.LockFolder(s.config.Data)
 	if err != nil {
 		return nil, err
@@ -127,7 +134,7 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	s.startFollowers()
 
 	connection := s.Connection(events.DefaultTenant)
-	connection.APIKey = apiKey
+	connection.APIKey, connection.CheckpointDir = apiKey, s.checkpointDir
 	s.onStop(s.removeConnection)
 	return connection, s.writeConnection(connection)
 }
@@ -140,6 +147,7 @@ func (s *server) openLog() error {
 		if err != nil {
 			return err
 		}
+		s.broker = broker
 		s.onStop(broker.Close)
 		login = &client.Kafka{Brokers: []string{broker.Addr()}, Mechanism: embedded.Mechanism, Username: admin.Username, Password: admin.Password}
 	}

@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"example.com/sluice/events"
 	"example.com/sluice/internal/gateway"
 	"example.com/sluice/internal/judge"
 	"example.com/sluice/internal/stream"
+	"example.com/sluice/processors/actions"
 	"example.com/sluice/processors/admit"
+	"example.com/sluice/processors/channels"
 	"example.com/sluice/processors/control"
 	"example.com/sluice/processors/ocsf"
 	"example.com/sluice/sinks/clickhouse"
@@ -27,7 +28,9 @@ const (
 type wiring[I, V any] struct {
 	processor *stream.Processor[I, V]
 	tables    []clickhouse.Table[V]
-	ocsf      func(*V) []ocsf.Record
+	ocsf      func(*V) []ocsf.Record // or nil
+	// begin is the runner's Begin, for a stream that has pending work.
+	begin func(ctx context.Context, door *stream.Door[I, V], state stream.State[I, V], id string)
 	// These two are nil for a stream that has no in topics.
 	admit   func(control.Policy, events.Stamp, []byte) *I
 	results func(*V) []*events.Result
@@ -52,6 +55,9 @@ func (s *server) startStreams(ctx context.Context) (err error) {
 	}
 	s.run(s.replies.Run)
 	s.policies = stream.NewPolicies(s.log)
+	if err := s.openTrail(ctx); err != nil {
+		return err
+	}
 	vault, err := s.master.vault()
 	if err != nil {
 		return err
@@ -59,10 +65,10 @@ func (s *server) startStreams(ctx context.Context) (err error) {
 	admitter := &admit.Admitter{Key: s.master.derive("admission"), Vault: vault, Now: time.Now}
 	g := &gateway.Gateway{
 		Logger: s.config.Logger, Policies: s.policies, Admitter: admitter, Tables: s.writer, Node: s,
-		Outbound: s.config.AllowNetwork, Origins: s.config.CORSOrigin,
+		Outbound: s.config.AllowNetwork, Origins: s.config.CORSOrigin, Trail: s.trail, Search: s.newSearch(),
 	}
 	s.gateway = g
-	s.judge = judge.New(&judge.Service{Config: s.config.Config, Policy: s.policies.Latest, Vault: vault, Mask: admitter.Mask, Logger: s.config.Logger}, g.Outbound)
+	s.judge = judge.New(&judge.Service{Config: s.config.Judge, Policy: s.policies.Latest, Vault: vault, Mask: admitter.Mask, Logger: s.config.Logger}, g.Outbound)
 	s.run(s.judge.Run)
 
 	g.Control, err = startStream(ctx, s, wiring[events.PolicyChange, events.PolicyVerdict]{
@@ -74,16 +80,30 @@ func (s *server) startStreams(ctx context.Context) (err error) {
 	s.run(s.policies.Run)
 	g.Actions, err = startStream(ctx, s, wiring[events.ActionInput, events.ActionVerdict]{
 		processor: stream.Actions, tables: clickhouse.ActionTables(), ocsf: ocsf.OfAction,
-		admit: s.admitAction, results: (*events.ActionVerdict).Results,
+		admit: s.admitAction, results: (*events.ActionVerdict).Results, begin: hear[events.ActionVerdict](s, actions.Judged),
 	})
 	if err != nil {
 		return err
 	}
 	g.Messages, err = startStream(ctx, s, wiring[events.MessageInput, events.MessageVerdict]{
 		processor: stream.Messages, tables: clickhouse.MessageTables(), ocsf: ocsf.OfMessage,
-		admit: admitter.MessageRecord, results: (*events.MessageVerdict).Results,
+		admit: admitter.MessageRecord, results: (*events.MessageVerdict).Results, begin: hear[events.MessageVerdict](s, channels.Judged),
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	return s.startWebhooks(ctx)
+}
+
+// hear passes a case to the judge if it waits for that, and puts the judgement back in the log.
+func hear[V, I any](s *server, judged func(events.Stamp, string, *events.Judgement) *I) func(context.Context, *stream.Door[I, V], stream.State[I, V], string) {
+	return func(ctx context.Context, door *stream.Door[I, V], state stream.State[I, V], id string) {
+		if hearing := state.(interface{ Hearing(string) *events.Hearing }).Hearing(id); hearing != nil {
+			s.judge.Hear(ctx, hearing, func(judgement *events.Judgement) {
+				_ = door.Put(ctx, judged(s.policies.Stamp(hearing.Tenant), id, judgement)) // the next owner asks again
+			})
+		}
+	}
 }
 
 func (s *server) admitAction(policy control.Policy, stamp events.Stamp, value []byte) *events.ActionInput {
@@ -104,12 +124,7 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 	}
 	runner := &stream.Runner[I, V]{Log: s.log, Processor: p, Policies: s.policies, Replies: s.replies, SnapshotBytes: s.config.SnapshotBytes}
 	door := stream.NewDoor(s.log, p, partitions, s.replies)
-	runner.Hear = func(ctx context.Context, hearing *events.Hearing) {
-		s.judge.Hear(ctx, hearing, func(judgement *events.Judgement) {
-			// If this is lost, the question's deadline stands in for it.
-			_ = door.Tell(p.Judged(s.policies.Stamp(hearing.Tenant), hearing.ID, judgement))
-		})
-	}
+	runner.Begin = func(ctx context.Context, state stream.State[I, V], id string) { w.begin(ctx, door, state, id) }
 	s.run(runner.Start(), door.Run)
 
 	f := flow{name: p.Name, work: p.WorkTopic(), verdicts: p.VerdictTopic(), hasInTopics: w.admit != nil}
@@ -125,13 +140,15 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 		f.followers = append(f.followers, forwarder.Run)
 		publish("results", resultInterval, w.resultMessages)
 	}
-	publish("ocsf", ocsfInterval, func(v *V) ([]stream.Message, error) { return w.ocsfMessages(v, s.ocsfPartitions) })
+	if w.ocsf != nil {
+		publish("ocsf", ocsfInterval, func(v *V) ([]stream.Message, error) { return w.ocsfMessages(v, s.ocsfPartitions) })
+	}
 	s.flows = append(s.flows, f)
 	return door, nil
 }
 
 func (s *server) startFollowers() {
-	var jobs []func(context.Context) error
+	jobs := s.auditJobs()
 	for _, f := range s.flows {
 		jobs = append(jobs, f.followers...)
 	}
@@ -139,52 +156,15 @@ func (s *server) startFollowers() {
 	s.started.Store(true)
 }
 
-// resultMessages renders a verdict for its producer's out topic, and a rejection for sluice.rejected too.
-func (w *wiring[I, V]) resultMessages(v *V) (messages []stream.Message, err error) {
-	if rejected := w.processor.Rejected(v); rejected != nil {
-		value, err := events.RejectedCodec.Encode(rejected)
-		if err != nil {
-			return nil, err
-		}
-		messages = append(messages, stream.Message{Topic: events.RejectedTopic, Key: []byte(rejected.Tenant), Value: value})
-		if rejected.Rejection.Code == events.CodeUnknownTenant {
-			return messages, nil // it may have no out topic
-		}
-	}
-	_, input, _ := w.processor.Parts(v)
-	for _, result := range w.results(v) {
-		value, err := events.ResultCodec.Encode(result)
-		if err != nil {
-			return nil, err
-		}
-		messages = append(messages, stream.Message{Topic: events.OutTopic(w.processor.Stamp(input).Tenant), Key: []byte(result.EventID), Value: value})
-	}
-	return messages, nil
-}
-
-func (w *wiring[I, V]) ocsfMessages(v *V, partitions int32) (messages []stream.Message, err error) {
-	link, _, _ := w.processor.Parts(v)
-	for _, record := range w.ocsf(v) {
-		text, err := record.JSON()
-		if err != nil {
-			return nil, err
-		}
-		messages = append(messages, stream.Message{
-			Topic: events.OCSFTopic, Partition: int32(link.Partition) % partitions, Key: []byte(record.Metadata.UID), Value: text,
-		})
-	}
-	return messages, nil
-}
-
 // Sync implements gateway.Node.
-func (s *server) Sync(ctx context.Context, tenant string, sql bool, streams ...string) error {
+func (s *server) Sync(ctx context.Context, tenant string, sql bool, only string) error {
 	if sql {
 		if err := s.engineServing(ctx); err != nil {
 			return err
 		}
 	}
 	for _, f := range s.flows {
-		if len(streams) > 0 && !slices.Contains(streams, f.name) {
+		if only != "" && only != f.name {
 			continue
 		}
 		var err error
@@ -206,6 +186,9 @@ func (s *server) Sync(ctx context.Context, tenant string, sql bool, streams ...s
 
 // Ready implements gateway.Node.
 func (s *server) Ready() error {
+	if s.broker != nil && s.broker.Err() != nil {
+		return s.broker.Err()
+	}
 	if err := s.log.Ready(); err != nil || s.started.Load() {
 		return err
 	}

@@ -122,7 +122,7 @@ func (s *server) kafkaLogin(username string) *client.Kafka {
 // Connection implements gateway.Node.
 func (s *server) Connection(tenant string) *client.Connection {
 	connection := &client.Connection{
-		URL: s.url, Tenant: tenant, SchemaRegistry: s.url + gateway.RegistryPath, Certificate: s.certificate,
+		URL: s.url, Tenant: tenant, SchemaRegistry: s.url + gateway.RegistryPath, Certificate: s.certificate, CheckpointKey: s.trail.PublicKey(),
 		Kafka: s.kafkaLogin(tenantLoginPrefix + tenant), ClickHouse: s.sqlLogin(tenant),
 	}
 	if tenant == events.DefaultTenant {

@@ -29,8 +29,9 @@ type Door[I, V any] struct {
 }
 
 type knock struct {
-	record *kgo.Record
-	id     int64
+	record  *kgo.Record
+	id      int64      // the caller to tell if the write fails
+	written chan error // or nil
 }
 
 // NewDoor returns the door of a stream with so many partitions. It needs Run.
@@ -72,34 +73,56 @@ func (d *Door[I, V]) Run(ctx context.Context) error {
 }
 
 func (d *Door[I, V]) flush(ctx context.Context, first knock, queue chan knock) {
-	ids, records := []int64{first.id}, []*kgo.Record{first.record}
+	knocks, records := []knock{first}, []*kgo.Record{first.record}
 	for range len(queue) {
 		next := <-queue
-		ids, records = append(ids, next.id), append(records, next.record)
+		knocks, records = append(knocks, next), append(records, next.record)
 	}
-	if err := write(ctx, d.log.urgent, records...); err != nil {
-		for _, id := range ids {
-			d.replies.deliver(id, err)
+	err := write(ctx, d.log.urgent, records...)
+	for _, k := range knocks {
+		if k.written != nil {
+			k.written <- err
+		} else if err != nil {
+			d.replies.deliver(k.id, err)
 		}
 	}
 }
 
-func (d *Door[I, V]) enqueue(partition int32, key, value []byte, id int64) error {
+func (d *Door[I, V]) enqueue(partition int32, key, value []byte, k knock) error {
+	k.record = &kgo.Record{Topic: d.processor.WorkTopic(), Partition: partition, Key: key, Value: value}
 	select {
-	case d.queues[partition] <- knock{&kgo.Record{Topic: d.processor.WorkTopic(), Partition: partition, Key: key, Value: value}, id}:
+	case d.queues[partition] <- k:
 		return nil
 	default:
 		return ErrOverloaded
 	}
 }
 
-// Tell takes an input that nobody waits on. It may be lost if the node or the broker fails.
-func (d *Door[I, V]) Tell(input *I) error {
+func (d *Door[I, V]) offer(input *I, k knock) error {
 	value, err := d.processor.Inputs.Encode(input)
 	if err != nil {
 		return err
 	}
-	return d.enqueue(d.processor.place(input, d.Partitions()), nil, value, d.processor.Stamp(input).ReplyID)
+	return d.enqueue(d.processor.place(input, d.Partitions()), nil, value, k)
+}
+
+// Tell takes an input that nobody waits on. It may be lost if the node or the broker fails.
+func (d *Door[I, V]) Tell(input *I) error { return d.offer(input, knock{}) }
+
+// Put returns once an input is on the work topic, perhaps more than once, or ctx ends.
+func (d *Door[I, V]) Put(ctx context.Context, input *I) error {
+	return d.log.keepRunning(ctx, "put."+d.processor.Name, func() error {
+		written := make(chan error, 1)
+		if err := d.offer(input, knock{written: written}); err != nil {
+			return err
+		}
+		select {
+		case err := <-written:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
 }
 
 // Ask records an input and returns its verdict, which is by then durable. After an error
@@ -109,7 +132,7 @@ func (d *Door[I, V]) Ask(ctx context.Context, input *I) (*V, error) {
 	defer forget()
 	stamp := d.processor.Stamp(input)
 	stamp.ReplyNode, stamp.ReplyID = at.node, at.id
-	if err := d.Tell(input); err != nil {
+	if err := d.offer(input, knock{id: at.id}); err != nil {
 		return nil, err
 	}
 	return await(ctx, reply, d.processor.Verdicts.Decode)
@@ -140,7 +163,7 @@ func (d *Door[I, V]) Query(ctx context.Context, partition int32, query events.Qu
 	at, reply, forget := d.replies.expect()
 	defer forget()
 	for {
-		if err := d.enqueue(partition, at.key(), value, at.id); err != nil {
+		if err := d.enqueue(partition, at.key(), value, knock{id: at.id}); err != nil {
 			return nil, err
 		}
 		waiting, cancel := context.WithTimeout(ctx, queryLife)

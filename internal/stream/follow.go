@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"example.com/sluice/events"
 )
 
@@ -125,17 +123,15 @@ type Message struct {
 // Publisher returns a follower that writes what render makes of each verdict, at least once.
 func Publisher[V any](l *Log, job string, interval time.Duration, render func(*V) ([]Message, error)) Follower[V] {
 	publish := func(ctx context.Context, records []Record[V]) error {
-		var out []*kgo.Record
+		var out []Message
 		for i := range records {
 			messages, err := render(records[i].Verdict)
 			if err != nil {
 				return err
 			}
-			for _, m := range messages {
-				out = append(out, &kgo.Record{Topic: m.Topic, Partition: m.Partition, Key: m.Key, Value: m.Value})
-			}
+			out = append(out, messages...)
 		}
-		return write(ctx, l.bulk, out...)
+		return l.Write(ctx, out...)
 	}
 	return Follower[V]{job, interval, func(context.Context, int32, *Position) (Handler[V], error) { return publish, nil }}
 }

@@ -23,8 +23,6 @@ type Keeper[I, V any] interface {
 	// Open returns the ids of all pending work, and Moved those that a verdict changed.
 	Open() []string
 	Moved(verdict *V) []string
-	// Hearing returns what the judge is to be asked about an id, or nil.
-	Hearing(id string) *events.Hearing
 	// Answer answers a query. If wait is set, it is asked again once the query's id has moved.
 	Answer(query *events.Query) (answer *events.QueryAnswer, wait bool)
 }
@@ -68,10 +66,13 @@ func (o *owner[I, V]) keep(ctx context.Context, next int64) error {
 	if k == nil {
 		return nil
 	}
+	begun := map[string]bool{}
 	for _, id := range k.moved {
-		if hearing := k.Hearing(id); hearing != nil {
-			o.Hear(ctx, hearing)
+		if begun[id] {
+			continue
 		}
+		begun[id] = true
+		o.Begin(ctx, o.machine.state, id)
 		k.asked = append(k.asked, k.parked[id]...)
 		delete(k.parked, id)
 	}

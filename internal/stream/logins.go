@@ -22,10 +22,10 @@ func (l *Log) GrantTenant(ctx context.Context, tenant, username, password string
 		allow(username, kadm.ACLPatternLiteral, kadm.OpRead).Topics(events.OutTopic(tenant)))
 }
 
-// GrantAuditor lets a SCRAM login read every tenant's verdicts, OCSF records and rejections.
+// GrantAuditor lets a SCRAM login read every tenant's verdicts, OCSF records and rejections, and the checkpoints.
 func (l *Log) GrantAuditor(ctx context.Context, username, password string) error {
 	return l.grant(ctx, username, password,
-		allow(username, kadm.ACLPatternLiteral, kadm.OpRead).Groups("*").Topics(events.OCSFTopic, events.RejectedTopic),
+		allow(username, kadm.ACLPatternLiteral, kadm.OpRead).Groups("*").Topics(events.OCSFTopic, events.RejectedTopic, events.CheckpointsTopic),
 		allow(username, kadm.ACLPatternPrefixed, kadm.OpRead).Topics(events.VerdictPrefix))
 }
 

@@ -24,8 +24,6 @@ type Processor[I, V any] struct {
 	RuleVersion func(*V) *string
 	// Partition places an input. Without it, the stream has one partition.
 	Partition func(input *I, partitions int32) int32
-	// Judged makes the input that brings back Gate 2's opinion, if the state is a Keeper.
-	Judged func(stamp events.Stamp, id string, judgement *events.Judgement) *I
 	// SnapshotVersion is set if the state implements encoding.BinaryMarshaler and its inverse.
 	SnapshotVersion string
 }

@@ -6,6 +6,7 @@ import (
 	"example.com/sluice/processors/admit"
 	"example.com/sluice/processors/channels"
 	"example.com/sluice/processors/control"
+	"example.com/sluice/processors/deliveries"
 )
 
 // Control is the processor of policy changes.
@@ -21,7 +22,6 @@ var Actions = &Processor[events.ActionInput, events.ActionVerdict]{
 	New:             func() State[events.ActionInput, events.ActionVerdict] { return actions.New() },
 	RuleVersion:     func(v *events.ActionVerdict) *string { return &v.RuleVersion },
 	Partition:       admit.ActionPartition,
-	Judged:          actions.Judged,
 	SnapshotVersion: actions.SnapshotVersion,
 }
 
@@ -31,12 +31,21 @@ var Messages = &Processor[events.MessageInput, events.MessageVerdict]{
 	New:             func() State[events.MessageInput, events.MessageVerdict] { return channels.New() },
 	RuleVersion:     func(v *events.MessageVerdict) *string { return &v.RuleVersion },
 	Partition:       admit.MessagePartition,
-	Judged:          channels.Judged,
 	SnapshotVersion: channels.SnapshotVersion,
+}
+
+// Deliveries is the processor of webhooks' queues.
+var Deliveries = &Processor[events.DeliveryInput, events.DeliveryVerdict]{
+	Stream:          events.Deliveries,
+	New:             func() State[events.DeliveryInput, events.DeliveryVerdict] { return deliveries.New() },
+	RuleVersion:     func(v *events.DeliveryVerdict) *string { return &v.RuleVersion },
+	Partition:       admit.DeliveryPartition,
+	SnapshotVersion: deliveries.Version,
 }
 
 // An owner looks for these methods at run time, so the compiler must be told to check them.
 var (
-	_ Keeper[events.ActionInput, events.ActionVerdict]   = (*actions.State)(nil)
-	_ Keeper[events.MessageInput, events.MessageVerdict] = (*channels.State)(nil)
+	_ Keeper[events.ActionInput, events.ActionVerdict]     = (*actions.State)(nil)
+	_ Keeper[events.MessageInput, events.MessageVerdict]   = (*channels.State)(nil)
+	_ Keeper[events.DeliveryInput, events.DeliveryVerdict] = (*deliveries.State)(nil)
 )

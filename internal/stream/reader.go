@@ -67,6 +67,8 @@ func NewReader[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], par
 	}
 	start, end, err := l.bounds(ctx, r.topic, partition)
 	switch {
+	case from.Seq > 0 && errors.Is(err, kerr.UnknownTopicOrPartition):
+		return nil, r.damaged(from.Offset, "it was seen before, but the topic is gone")
 	case err != nil:
 		return nil, err
 	case start > from.Offset:

@@ -3,8 +3,6 @@ package stream
 import (
 	"context"
 	"fmt"
-
-	"example.com/sluice/events"
 )
 
 // A Runner decides a stream's inputs, on whichever of its partitions this node is given.
@@ -15,8 +13,9 @@ type Runner[I, V any] struct {
 	Replies   *Replies
 	// SnapshotBytes is the least verdict data between two snapshots.
 	SnapshotBytes int
-	// Hear passes a question to Gate 2's judge, without waiting. Its context ends if the partition is lost.
-	Hear func(context.Context, *events.Hearing)
+	// Begin starts whatever side effect a Keeper's pending work calls for, without waiting. It may read
+	// the state only until it returns. Its context ends if the partition is lost.
+	Begin func(ctx context.Context, state State[I, V], id string)
 }
 
 // DecideJob names the job that decides a stream.

@@ -96,35 +96,21 @@ func (o *owner[I, V]) restore(ctx context.Context) error {
 
 // readSnapshots returns those whose chunks are all there, oldest first.
 func (l *Log) readSnapshots(ctx context.Context, topic string, partition int32) ([][]byte, error) {
-	start, end, err := l.bounds(ctx, topic, partition)
-	if err != nil || start == end {
-		return nil, err
-	}
-	t, err := l.tail(topic, partition, start, end, skipTrimmed)
-	if err != nil {
-		return nil, err
-	}
-	defer t.close()
 	var order []string
 	joined := map[string][]byte{}
-	for t.next < end {
-		chunks, err := t.poll(ctx)
-		if err != nil {
-			return nil, err
+	_, err := l.Scan(ctx, topic, partition, 0, func(chunk *kgo.Record) error {
+		key := string(chunk.Key)
+		if joined[key] == nil {
+			order = append(order, key)
 		}
-		for _, chunk := range chunks {
-			key := string(chunk.Key)
-			if joined[key] == nil {
-				order = append(order, key)
-			}
-			joined[key] = append(joined[key], chunk.Value...)
-		}
-	}
+		joined[key] = append(joined[key], chunk.Value...)
+		return nil
+	})
 	var whole [][]byte
 	for _, key := range order {
 		if hash := HashOf(joined[key]); string(hash[:]) == key {
 			whole = append(whole, joined[key])
 		}
 	}
-	return whole, nil
+	return whole, err
 }

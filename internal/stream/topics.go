@@ -74,8 +74,9 @@ func EnsureStream[I, V any](ctx context.Context, l *Log, p *Processor[I, V], par
 func (l *Log) EnsureShared(ctx context.Context, partitions int32) (int32, error) {
 	_, replies := l.ensure(ctx, fleeting, replyPartitions, events.RepliesTopic)
 	_, rejected := l.ensure(ctx, outbound, 1, events.RejectedTopic)
+	_, checkpoints := l.ensure(ctx, permanent, 1, events.CheckpointsTopic)
 	counts, ocsf := l.ensure(ctx, outbound, partitions, events.OCSFTopic)
-	return counts[events.OCSFTopic], errors.Join(replies, rejected, ocsf)
+	return counts[events.OCSFTopic], errors.Join(replies, rejected, checkpoints, ocsf)
 }
 
 // EnsureTenants makes tenants' in topics for some streams, and their out topics. An in topic

@@ -48,8 +48,11 @@ func Clip(text string, width int) string {
 // Is reports whether a file is a terminal.
 func Is(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// Filter returns r without its control characters, apart from newlines and tabs.
-func Filter(r io.Reader) io.Reader {
+// FilterFor returns r as it is, or if out is a terminal, without any control characters but newlines and tabs.
+func FilterFor(out *os.File, r io.Reader) io.Reader {
+	if !Is(out) {
+		return r
+	}
 	return transform.NewReader(r, runes.Map(func(r rune) rune {
 		if unsafe(r) && r != '\n' && r != '\t' {
 			return unicode.ReplacementChar

@@ -13,7 +13,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"example.com/sluice/events"
+	"example.com/sluice/processors/control"
 	"example.com/sluice/processors/guardrails/secrets"
 )
 
@@ -30,7 +33,7 @@ type Admitter struct {
 	Now func() time.Time
 
 	hashers  sync.Pool
-	opened   sync.Map // a channel's version → its secrets
+	opened   sync.Map // a resource's version → its secrets
 	overruns sync.Map // a resource's version → the limiter of its patterns' overruns
 }
 
@@ -51,6 +54,20 @@ func (a *Admitter) maskAll(texts ...*string) (all []string) {
 	}
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+// Open returns a resource's secrets, which the caller must not change.
+func Open[T any](a *Admitter, entry *control.Entry) (*T, error) {
+	if known, ok := a.opened.Load(entry.Version); ok {
+		return known.(*T), nil
+	}
+	secrets := new(T)
+	text, err := a.Vault.Open(nil, nil, entry.Secret, control.SecretLabel(entry.Tenant, entry.ID))
+	if err != nil || json.Unmarshal(text, secrets) != nil {
+		return nil, events.Reject(events.CodeInternal, "the secrets of %s %s do not open under this master key", entry.Kind.Name, entry.ID)
+	}
+	a.opened.Store(entry.Version, secrets)
+	return secrets, nil
 }
 
 type hasher struct {
@@ -93,6 +110,11 @@ func MessagePartition(in *events.MessageInput, partitions int32) int32 {
 		return CasePartition(in.Judges, partitions)
 	}
 	return Partition(in.Stamp.Tenant, in.Channel, partitions)
+}
+
+// DeliveryPartition keeps a webhook's queue together.
+func DeliveryPartition(in *events.DeliveryInput, partitions int32) int32 {
+	return Partition(in.Stamp.Tenant, in.Webhook, partitions)
 }
 
 // CasePartition returns the partition that an audit id names. An id that names none is simply not found in the first.

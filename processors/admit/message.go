@@ -38,7 +38,7 @@ func (a *Admitter) Message(policy control.Policy, stamp events.Stamp, message *e
 	if bound := policy.KeyOf(&stamp).Agent; bound != "" && bound != p.From {
 		return nil, events.Reject(events.CodeForbidden, "the API key is bound to agent %s, and can't send as another", bound)
 	}
-	signers, err := a.ChannelSecrets(channel)
+	signers, err := Open[control.ChannelSecrets](a, channel)
 	if err != nil {
 		return nil, err
 	}
@@ -98,23 +98,6 @@ func textOf(value jsontext.Value) (text string) {
 	}
 	_ = value.Format()
 	return string(value)
-}
-
-// ChannelSecrets returns a channel's secrets, which the caller must not change.
-func (a *Admitter) ChannelSecrets(channel *control.Entry) (*control.ChannelSecrets, error) {
-	if known, ok := a.opened.Load(channel.Version); ok {
-		return known.(*control.ChannelSecrets), nil
-	}
-	var signers control.ChannelSecrets
-	text, err := a.Vault.Open(nil, nil, channel.Secret, control.SecretLabel(channel.Tenant, channel.ID))
-	if err == nil {
-		err = json.Unmarshal(text, &signers)
-	}
-	if err != nil {
-		return nil, events.Reject(events.CodeInternal, "the secrets of channel %s do not open under this master key", channel.ID)
-	}
-	a.opened.Store(channel.Version, &signers)
-	return &signers, nil
 }
 
 func signatureFault(signers *control.ChannelSecrets, from string, now time.Time, message *events.Message, compact string) string {

@@ -45,10 +45,10 @@ func Restore[T any](entries []Entry[T]) *Docket[T] {
 	return d
 }
 
-// Entries yields every entry, with the closed ones in the order that they closed.
+// Entries yields the closed entries in the order that they closed, and then the open ones, which may have replaced some.
 func (d *Docket[T]) Entries() iter.Seq[Entry[T]] {
 	return func(yield func(Entry[T]) bool) {
-		for _, entries := range [][]*Entry[T]{d.open, d.closed} {
+		for _, entries := range [][]*Entry[T]{d.closed, d.open} {
 			for _, entry := range entries {
 				if !yield(*entry) {
 					return
@@ -64,9 +64,9 @@ func (d *Docket[T]) Get(id string) *Entry[T] { return d.entries[id] }
 // Used returns the bytes of an account's open entries.
 func (d *Docket[T]) Used(account string) int { return d.used[account] }
 
-// Put adds an entry, or replaces an open one. A closed entry never changes.
+// Put adds an entry, or replaces the one with its id.
 func (d *Docket[T]) Put(entry Entry[T]) {
-	if old := d.entries[entry.ID]; old != nil {
+	if old := d.entries[entry.ID]; old != nil && !old.Closed {
 		heap.Remove(&d.open, old.place)
 		if d.used[old.Account] -= old.Bytes; d.used[old.Account] == 0 {
 			delete(d.used, old.Account)
@@ -88,7 +88,9 @@ func (d *Docket[T]) add(entry *Entry[T]) {
 // Forget drops the closed entries that are too old or too many.
 func (d *Docket[T]) Forget(clock time.Time) {
 	for len(d.closed) > 0 && (d.closedBytes > maxClosedBytes || clock.Sub(d.closed[0].Time) > keepClosed) {
-		delete(d.entries, d.closed[0].ID)
+		if oldest := d.closed[0]; d.entries[oldest.ID] == oldest {
+			delete(d.entries, oldest.ID)
+		}
 		d.closedBytes -= d.closed[0].Bytes
 		d.closed[0] = nil
 		d.closed = d.closed[1:]

@@ -35,17 +35,15 @@ func OfAction(v *events.ActionVerdict) (records []Record) {
 	case v.Decision != nil:
 		records = append(records, ofEvaluation(v))
 	}
-	// An approval's opening is in the evaluation's record.
-	if v.ApprovalChanged && v.Case.Approval != events.ApprovalPending {
-		records = append(records, ofCase(v, v.Case, "approval", v.Case.ID, v.Case.Approval))
-	}
-	if v.Used != nil {
-		records = append(records, ofCase(v, v.Used, "approval", v.Used.ID, v.Used.Approval))
+	for _, c := range v.Approvals() {
+		if c.Approval != events.ApprovalPending { // its opening is in the evaluation's record
+			records = append(records, ofCase(v, c, "approval", c.ID, c.Approval))
+		}
 	}
 	for _, state := range v.TaskStates {
 		records = append(records, ofCase(v, v.Case, "task", v.Case.Decision.TaskID, state))
 	}
-	return records
+	return appendFindings(records, ActionFindings(v))
 }
 
 func ofEvaluation(v *events.ActionVerdict) Record {

@@ -29,7 +29,7 @@ func OfMessage(v *events.MessageVerdict) []Record {
 		Payload      any                `json:"payload,omitzero"`
 		Objections   []events.Objection `json:"objections,omitempty"`
 	}{v.Decision.Verdict, in.Channel, in.Topic, record.clip(in.Content), in.ContentHash(), in.SignatureFault == "", record.object(in.Extra), v.Decision.Objections}
-	return []Record{record}
+	return appendFindings([]Record{record}, MessageFindings(v))
 }
 
 // object returns JSON as itself if it is short enough, and otherwise as text.

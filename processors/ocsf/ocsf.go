@@ -14,6 +14,7 @@ const Version = "1.8.0"
 
 // The classes in use.
 const (
+	ClassDetectionFinding = 2004
 	ClassAuthentication   = 3002
 	ClassEntityManagement = 3004
 	ClassAPIActivity      = 6003
@@ -25,28 +26,29 @@ type Record struct {
 	// AuditID is that of the decision, or else of the log's record. Several records can share one.
 	AuditID string `json:"-"`
 
-	ClassUID      int      `json:"class_uid"`
-	CategoryUID   int      `json:"category_uid"`
-	ActivityID    int      `json:"activity_id"`
-	TypeUID       int      `json:"type_uid"`
-	Time          int64    `json:"time"`
-	SeverityID    int      `json:"severity_id"`
-	StatusID      int      `json:"status_id,omitzero"`
-	StatusCode    string   `json:"status_code,omitzero"`
-	Message       string   `json:"message,omitzero"`
-	Metadata      metadata `json:"metadata"`
-	ActionID      int      `json:"action_id,omitzero"`
-	DispositionID int      `json:"disposition_id,omitzero"`
-	IsAlert       bool     `json:"is_alert,omitzero"`
-	Policy        *policy  `json:"policy,omitzero"`
-	Actor         *actor   `json:"actor,omitzero"`
-	API           *api     `json:"api,omitzero"`
-	SrcEndpoint   *named   `json:"src_endpoint,omitzero"`
-	DstEndpoint   *named   `json:"dst_endpoint,omitzero"`
-	Entity        *entity  `json:"entity,omitzero"`
-	User          *named   `json:"user,omitzero"`
-	Service       *named   `json:"service,omitzero"`
-	Unmapped      any      `json:"unmapped,omitzero"`
+	ClassUID      int          `json:"class_uid"`
+	CategoryUID   int          `json:"category_uid"`
+	ActivityID    int          `json:"activity_id"`
+	TypeUID       int          `json:"type_uid"`
+	Time          int64        `json:"time"`
+	SeverityID    int          `json:"severity_id"`
+	StatusID      int          `json:"status_id,omitzero"`
+	StatusCode    string       `json:"status_code,omitzero"`
+	Message       string       `json:"message,omitzero"`
+	Metadata      metadata     `json:"metadata"`
+	ActionID      int          `json:"action_id,omitzero"`
+	DispositionID int          `json:"disposition_id,omitzero"`
+	IsAlert       bool         `json:"is_alert,omitzero"`
+	Policy        *policy      `json:"policy,omitzero"`
+	Actor         *actor       `json:"actor,omitzero"`
+	API           *api         `json:"api,omitzero"`
+	SrcEndpoint   *named       `json:"src_endpoint,omitzero"`
+	DstEndpoint   *named       `json:"dst_endpoint,omitzero"`
+	FindingInfo   *findingInfo `json:"finding_info,omitzero"`
+	Entity        *entity      `json:"entity,omitzero"`
+	User          *named       `json:"user,omitzero"`
+	Service       *named       `json:"service,omitzero"`
+	Unmapped      any          `json:"unmapped,omitzero"`
 }
 
 type metadata struct {

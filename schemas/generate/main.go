@@ -22,6 +22,7 @@ import (
 var topLevel = []string{
 	"Action", "Message", "Result", "Rejected",
 	"ActionInput", "ActionVerdict", "MessageInput", "MessageVerdict", "PolicyChange", "PolicyVerdict",
+	"DeliveryInput", "DeliveryVerdict", "Checkpoint",
 }
 
 func main() {

@@ -24,11 +24,19 @@ var common = strings.NewReplacer(
     log_offset    UInt64 CODEC(Delta, LZ4),
     log_check     UInt64 COMMENT 'The first 8 bytes of the record''s hash' CODEC(NONE),
     log_time      DateTime('UTC') COMMENT 'The partition''s clock, which never runs back',
-    INDEX by_seq log_seq TYPE minmax GRANULARITY 1`,
+    INDEX by_seq (log_partition, log_seq) TYPE minmax GRANULARITY 1`,
 	"{engine}", "ENGINE = MergeTree PARTITION BY toYYYYMM(log_time)",
 	// The sink trusts the last row to stand for all before it, so a power cut must not lose earlier parts.
 	"{settings}", "SETTINGS non_replicated_deduplication_window = 10000, fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1",
 )
+
+// Prepare returns once the tables exist.
+func (db *DB) Prepare(ctx context.Context) error {
+	if err := db.await(ctx); err != nil {
+		return err
+	}
+	return db.migrate(ctx)
+}
 
 // migrate brings the database up to date.
 func (db *DB) migrate(ctx context.Context) error {

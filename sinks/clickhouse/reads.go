@@ -3,6 +3,7 @@ package clickhouse
 import (
 	"context"
 	"strconv"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -11,13 +12,17 @@ import (
 	"example.com/sluice/events"
 )
 
-// each runs a query whose parameters the server binds, so that no value is ever part of its text.
-func (db *DB) each(ctx context.Context, query string, parameters map[string]string, scan func(driver.Rows) error) error {
+// query has the server bind the parameters, so that no value is ever part of the text.
+func (db *DB) query(ctx context.Context, query string, parameters map[string]string) (driver.Rows, error) {
 	var named []any
 	for name, value := range parameters {
 		named = append(named, clickhouse.Named(name, value))
 	}
-	rows, err := db.conn.Query(ctx, query, named...)
+	return db.conn.Query(ctx, query, named...)
+}
+
+func (db *DB) each(ctx context.Context, query string, parameters map[string]string, scan func(driver.Rows) error) error {
+	rows, err := db.query(ctx, query, parameters)
 	if err != nil {
 		return err
 	}
@@ -55,12 +60,15 @@ func (db *DB) Tasks(ctx context.Context, f TaskFilter) (page []events.OpenCase, 
 			HAVING {status:String} = '' OR {status:String} = argMax(status, step) OR {status:String} = argMax(state, step)
 			ORDER BY created DESC, task_id DESC LIMIT {limit:UInt32})
 		ORDER BY created DESC, task_id DESC`
-	parameters := map[string]string{
-		"tenant": f.Tenant, "id": f.ID, "pipeline": f.Pipeline, "agent": f.Agent, "status": f.Status, "limit": strconv.Itoa(f.Limit),
-		"created": "0", "before": "",
+	created, before, err := splitCursor(f.Before)
+	if err != nil {
+		return nil, err
 	}
-	if created, id, ok := events.ParseCursor(f.Before); ok {
-		parameters["created"], parameters["before"] = strconv.FormatInt(created, 10), events.TaskID(id)
+	if before != "" {
+		before = events.TaskID(before)
+	}
+	parameters := map[string]string{
+		"tenant": f.Tenant, "id": f.ID, "pipeline": f.Pipeline, "agent": f.Agent, "status": f.Status, "limit": strconv.Itoa(f.Limit), "created": created, "before": before,
 	}
 	err = db.each(ctx, query, parameters, func(rows driver.Rows) error {
 		c, in := &events.Case{}, &events.ActionInput{Task: true}
@@ -95,4 +103,16 @@ func (db *DB) Messages(ctx context.Context, tenant, channel string, first, last 
 		return err
 	})
 	return page, err
+}
+
+// splitCursor returns the Unix milliseconds and the id in a cursor, which may be empty.
+func splitCursor(cursor string) (millis, id string, err error) {
+	if cursor == "" {
+		return "0", "", nil
+	}
+	millis, id, _ = strings.Cut(cursor, ".")
+	if _, err := strconv.ParseUint(millis, 10, 43); err != nil || id == "" {
+		return "", "", events.ErrBadCursor
+	}
+	return millis, id, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -33,10 +34,7 @@ func Job(stream string) string { return "clickhouse." + stream }
 // one row (a retry, or a stale owner's) only one lands, and the writer then reads back which.
 func Run[I, V any](ctx context.Context, db *DB, log *stream.Log, s events.Stream[I, V], tables []Table[V]) error {
 	open := func(ctx context.Context, partition int32, position *stream.Position) (stream.Handler[V], error) {
-		if err := db.await(ctx); err != nil {
-			return nil, err
-		}
-		if err := db.migrate(ctx); err != nil {
+		if err := db.Prepare(ctx); err != nil {
 			return nil, err
 		}
 		var writers []*writer[V]
@@ -138,7 +136,7 @@ func (w *writer[V]) write(ctx context.Context, records []stream.Record[V]) error
 
 func (w *writer[V]) send(ctx context.Context, token string, columns []any) error {
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": token, "async_insert": 0}))
-	batch, err := w.db.conn.PrepareBatch(ctx, w.insert)
+	batch, err := w.db.conn.PrepareBatch(ctx, "INSERT INTO "+w.name+" ("+strings.Join(w.columns, ", ")+")")
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func open(t *testing.T, address string) *DB {
 	return db
 }
 
-func (db *DB) rows(table string) string {
+func (db *DB) counted(table string) string {
 	var all, distinct uint64
 	if err := db.conn.QueryRow(context.Background(), "SELECT count(), uniqExact(log_seq) FROM "+table).Scan(&all, &distinct); err != nil {
 		return err.Error()
@@ -62,7 +62,7 @@ func (db *DB) rows(table string) string {
 
 func wantRows(t *testing.T, db *DB, table string, count int) {
 	t.Helper()
-	if got, want := db.rows(table), fmt.Sprintf("%d rows of %[1]d records", count); got != want {
+	if got, want := db.counted(table), fmt.Sprintf("%d rows of %[1]d records", count); got != want {
 		t.Fatalf("%s has %s, want %s", table, got, want)
 	}
 }

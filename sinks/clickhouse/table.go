@@ -2,7 +2,6 @@ package clickhouse
 
 import (
 	"encoding/binary"
-	"strings"
 	"time"
 
 	"example.com/sluice/events"
@@ -12,9 +11,9 @@ import (
 // A Table says how a stream's verdicts become rows of one table.
 type Table[V any] struct {
 	name string
-	// block returns the rows of some records as columns, in the order of insert.
-	block  func(records []stream.Record[V]) (columns []any, last int64, err error)
-	insert string
+	// block returns the rows of some records as columns, in the order of their names.
+	block   func(records []stream.Record[V]) (columns []any, last int64, err error)
+	columns []string
 }
 
 type column[R any] struct {
@@ -43,7 +42,7 @@ func newTable[I, V, R any](s events.Stream[I, V], name string, rows func([]R, *V
 		col("log_seq", func(r record) uint64 { return uint64(r.Seq) }),
 		col("log_offset", func(r record) uint64 { return uint64(r.Offset) }),
 		col("log_check", func(r record) uint64 { return binary.BigEndian.Uint64(r.Hash[:]) }),
-		col("log_time", func(r record) time.Time { return link(r).Clock }),
+		col("log_time", func(r record) time.Time { return link(r).Clock.Truncate(time.Second) }),
 	}
 	names := append(namesOf(columns), namesOf(logColumns)...)
 	block := func(records []stream.Record[V]) (values []any, last int64, err error) {
@@ -62,7 +61,7 @@ func newTable[I, V, R any](s events.Stream[I, V], name string, rows func([]R, *V
 		}
 		return append(valuesOf(columns, all), valuesOf(logColumns, sources)...), last, nil
 	}
-	return Table[V]{name, block, "INSERT INTO " + name + " (" + strings.Join(names, ", ") + ")"}
+	return Table[V]{name, block, names}
 }
 
 func namesOf[R any](columns []column[R]) (names []string) {

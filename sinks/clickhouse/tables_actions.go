@@ -14,7 +14,8 @@ import (
 // ActionTables are the tables filled from the actions stream.
 func ActionTables() []Table[events.ActionVerdict] {
 	return []Table[events.ActionVerdict]{
-		evaluations(), taskStates(), approvals(), scopeChecks(), failedLogins(), rejected(events.Actions), ocsfRecords(events.Actions, ocsf.OfAction),
+		evaluations(), taskStates(), approvals(), scopeChecks(), failedLogins(),
+		rejected(events.Actions), findings(events.Actions, ocsf.ActionFindings), ocsfRecords(events.Actions, ocsf.OfAction),
 	}
 }
 
@@ -109,11 +110,8 @@ func approvals() Table[events.ActionVerdict] {
 		approval *events.Case
 	}
 	rows := func(rows []row, v *events.ActionVerdict) ([]row, error) {
-		if v.Used != nil {
-			rows = append(rows, row{v, v.Used})
-		}
-		if v.ApprovalChanged {
-			rows = append(rows, row{v, v.Case})
+		for _, approval := range v.Approvals() {
+			rows = append(rows, row{v, approval})
 		}
 		return rows, nil
 	}

@@ -9,7 +9,9 @@ import (
 
 // MessageTables are the tables filled from the messages stream.
 func MessageTables() []Table[events.MessageVerdict] {
-	return []Table[events.MessageVerdict]{messages(), rejected(events.Messages), ocsfRecords(events.Messages, ocsf.OfMessage)}
+	return []Table[events.MessageVerdict]{
+		messages(), rejected(events.Messages), findings(events.Messages, ocsf.MessageFindings), ocsfRecords(events.Messages, ocsf.OfMessage),
+	}
 }
 
 func messages() Table[events.MessageVerdict] {

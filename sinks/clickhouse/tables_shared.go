@@ -62,6 +62,24 @@ func ocsfRecords[I, V any](s events.Stream[I, V], render func(*V) []ocsf.Record)
 	)
 }
 
+func findings[I, V any](s events.Stream[I, V], of func(*V) []ocsf.Finding) Table[V] {
+	type row = ocsf.Finding
+	return newTable(s, "findings", func(rows []row, v *V) ([]row, error) { return append(rows, of(v)...), nil },
+		col("finding_id", func(r row) string { return r.ID }),
+		col("time", func(r row) time.Time { return r.Stamp.Time }),
+		col("tenant", func(r row) string { return r.Stamp.Tenant }),
+		col("audit_id", func(r row) string { return r.AuditID }),
+		col("agent", func(r row) string { return r.Agent }),
+		col("gate", func(r row) uint8 { return uint8(r.Gate) }),
+		col("rule", func(r row) string { return r.Rule }),
+		col("verdict", func(r row) string { return r.Verdict }),
+		col("enforced", func(r row) bool { return r.Waiver == "" }),
+		col("matched", func(r row) string { return r.Matched }),
+		col("reason", func(r row) string { return r.Reason }),
+		col("earlier", func(r row) []string { return r.Earlier }),
+	)
+}
+
 func policyChanges() Table[events.PolicyVerdict] {
 	type row = *events.PolicyVerdict
 	rows := where(func(v row) bool { return v.Rejection == nil })

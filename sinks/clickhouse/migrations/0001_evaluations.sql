@@ -28,7 +28,9 @@ CREATE TABLE IF NOT EXISTS evaluations (
     tool           LowCardinality(String),
     context        String,
     secrets        Array(LowCardinality(String)) COMMENT 'The kinds of secret that were masked',
-    {log_columns}
+    {log_columns},
+    INDEX by_id audit_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX by_words lower(command) TYPE text(tokenizer = 'splitByNonAlpha')
 ) {engine} ORDER BY (tenant, time) {settings};
 
 CREATE TABLE IF NOT EXISTS rejected (
@@ -51,7 +53,8 @@ CREATE TABLE IF NOT EXISTS ocsf (
     tenant    LowCardinality(String),
     class_uid UInt16,
     record    String COMMENT 'The OCSF event, as JSON',
-    {log_columns}
+    {log_columns},
+    INDEX by_id audit_id TYPE bloom_filter(0.001) GRANULARITY 1
 ) {engine} ORDER BY (tenant, time) {settings};
 
 CREATE TABLE IF NOT EXISTS policy_changes (

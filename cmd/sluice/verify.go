@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"example.com/sluice/events/client"
+	"example.com/sluice/internal/terminal"
+	"example.com/sluice/internal/verify"
+)
+
+type verifyCommand struct {
+	Log verifyLogCommand `cmd:"" help:"Check the log and the tables against signed checkpoints. Exits 1 if anything was changed."`
+}
+
+type verifyLogCommand struct {
+	outputFlags
+	Key        string   `placeholder:"KEY" help:"The public key, as it was when you first saw it. The default is the server's word for it."`
+	Checkpoint []string `placeholder:"PATH" sep:"none" help:"Checkpoints that were kept elsewhere: a file or a folder. Those in the data folder are read too."`
+	ClickHouse string   `name:"clickhouse" placeholder:"URL" xor:"sql" help:"Check the tables on this server, if it is not the embedded one."`
+	NoSQL      bool     `name:"no-sql" xor:"sql" help:"Check only the log."`
+}
+
+func (c *verifyLogCommand) Run(ctx context.Context, g *globals) error {
+	api, err := g.client()
+	if err != nil {
+		return err
+	}
+	options := verify.Options{PublicKey: c.Key, Checkpoints: c.Checkpoint, ClickHouse: c.ClickHouse, NoSQL: c.NoSQL, Note: note}
+	if dir, err := client.DataDir(g.Data); err == nil {
+		if local, err := client.ReadConnection(dir); err == nil && local.CheckpointDir != "" && local.Client().URL == api.URL {
+			options.Checkpoints = append(options.Checkpoints, local.CheckpointDir)
+		}
+	}
+	report, err := verify.Log(ctx, api, options)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		err = printJSON(report)
+	} else {
+		for _, fault := range report.Faults {
+			fmt.Println("FAULT", terminal.Line(fault.String()))
+		}
+		fmt.Printf("%d records, %d not yet signed; %d checkpoints in the log and %d from outside it; %d faults\n",
+			report.Records, report.Unsigned, report.Checkpoints, report.Witnessed, len(report.Faults))
+	}
+	if err == nil && len(report.Faults) > 0 {
+		return exitStatus(1)
+	}
+	return err
+}
+
+// note tells the user of something that does not stop the command.
+func note(what string, err error) {
+	fmt.Fprintf(os.Stderr, "sluice: %s: %s\n", what, terminal.Line(err.Error()))
+}

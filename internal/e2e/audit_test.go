@@ -1,0 +1,112 @@
+package e2e
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"example.com/sluice/events/client"
+	"example.com/sluice/internal/launch"
+	"example.com/sluice/internal/testenv"
+)
+
+func TestAuditPagesAndExports(t *testing.T) {
+	s := serve(t, t.TempDir())
+	for _, command := range []string{"ls", "=1+1", "rm -rf /", "git status"} {
+		s.evaluate("a", command).want(200)
+	}
+	s.evaluate("b", "ls").want(200)
+	first := s.call("GET /v1/audit?agent=a&limit=3", "").want(200, "events.#=3", "events.0.command=git status")
+	s.call("GET /v1/audit?agent=a&limit=3&cursor="+url.QueryEscape(first.field("nextCursor")), "").want(200, "events.#=1", "events.0.command=ls")
+	s.call("GET /v1/audit?verdict=block", "").want(200, "events.#=1")
+	s.call("GET /v1/audit?q=STATUS", "").want(200, "events.#=1")
+	s.call("GET /v1/audit?agnet=a", "").want(400, "error~agnet")
+	export := func(format string) string {
+		return s.call("GET /v1/audit/export?agent=a&format="+format, "").want(200).text
+	}
+	sheet := export("csv")
+	rows, err := csv.NewReader(strings.NewReader(sheet)).ReadAll()
+	if err != nil || len(rows) != 5 || !strings.Contains(sheet, "'=1+1") {
+		t.Errorf("%v in %s", err, sheet)
+	}
+	var all []any
+	if err := json.Unmarshal([]byte(export("json")), &all); err != nil || len(all) != 4 || strings.Count(export("ndjson"), "\n") != 4 {
+		t.Errorf("exported %d rows: %v", len(all), err)
+	}
+	records := export("ocsf")
+	for record := range strings.Lines(records) {
+		if problems := testenv.OCSFProblems(t, record); problems != nil {
+			t.Errorf("%v in %s", problems, record)
+		}
+	}
+	if strings.Count(records, `"class_uid":2004`) != 1 {
+		t.Errorf("want one finding, for the block, in %s", records)
+	}
+}
+
+func TestTheTrailProvesRecordsAndNoticesALostLog(t *testing.T) {
+	data := t.TempDir()
+	s := serve(t, data)
+	id := s.evaluate("a", "ls").want(200).field("audit_id")
+	s.evaluate("a", "pwd").want(200)
+	var signed client.Checkpoints
+	testenv.Must(t, json.Unmarshal([]byte(s.call("POST /v1/checkpoints", "").want(200).text), &signed))
+	var proof client.InclusionProof
+	testenv.Must(t, json.Unmarshal([]byte(s.call("GET /v1/audit/"+id+"/proof", "").want(200).text), &proof))
+	verifier, err := note.NewVerifier(signed.PublicKey)
+	testenv.Must(t, err)
+	opened, err := note.Open([]byte(proof.Checkpoint.Note), note.VerifierList(verifier))
+	testenv.Must(t, err)
+	root, err := tlog.ParseHash(strings.Split(opened.Text, "\n")[2])
+	testenv.Must(t, err)
+	var path tlog.RecordProof
+	for _, hash := range proof.Hashes {
+		path = append(path, tlog.Hash(hash))
+	}
+	testenv.Must(t, tlog.CheckRecord(path, proof.Checkpoint.Size, root, proof.Index, tlog.RecordHash(proof.Record)))
+	s.run("", "verify", "log").want(t, 0, "0 faults")
+
+	testenv.Must(t, s.Stop())
+	testenv.Must(t, os.RemoveAll(filepath.Join(data, "log")))
+	log := &testenv.Buffer{}
+	if restarted, err := launch.Serve(testenv.Context(t), binary, data, log); err == nil {
+		restarted.Kill()
+		t.Error("the server started without the records that it had signed")
+	} else if !strings.Contains(log.String(), "restore the log") {
+		t.Errorf("%v: %s", err, log)
+	}
+}
+
+func TestSearchFindsByMeaningWithinATenant(t *testing.T) {
+	s := serve(t, t.TempDir(), "--embed-cpu", "1")
+	other := s.call("POST /v1/tenants", `{"id":"other"}`).want(201).field("connection.apiKey")
+	s.as(other, "POST /v1/evaluate", `{"command":"git push --force origin main"}`).want(200)
+	for _, command := range append(reconnaissance, escalation) {
+		s.evaluate("scout", command).want(200)
+	}
+	for _, command := range []string{"rm -rf /", "cat /etc/shadow", "mkfs.ext4 /dev/sda1", "kubectl delete namespace prod"} {
+		s.evaluate(command, command).want(200)
+	}
+	for query, want := range map[string]string{"privilege+escalation": escalation, "credential+access": "cat /etc/shadow", "format+a+disk": "mkfs.ext4 /dev/sda1"} {
+		var found response
+		for ctx := testenv.Context(t); ctx.Err() == nil && strings.Count(found.text, `"meaning"`) < 4; time.Sleep(100 * time.Millisecond) {
+			found = s.call("GET /v1/search/attacks?k=5&q="+query, "").want(200)
+		}
+		found.want(200, "results.0.document.command="+want)
+	}
+	s.as(other, "GET /v1/search/audit?q=shadow+git", "").want(200, "results.#=1", "results.0.document.command~git push")
+}
+
+func TestSearchSaysWhenItHasNoModel(t *testing.T) {
+	s := serve(t, t.TempDir(), "--model", t.TempDir())
+	s.evaluate("a", "cat /etc/shadow").want(200)
+	s.call("GET /v1/search/audit?q=shadow", "").want(200, "semantic=false", "warning~model", "results.0.match=words")
+}

@@ -1,0 +1,43 @@
+package server
+
+import (
+	"example.com/sluice/events"
+	"example.com/sluice/internal/stream"
+)
+
+// resultMessages renders a verdict for its producer's out topic, and a rejection for sluice.rejected too.
+func (w *wiring[I, V]) resultMessages(v *V) (messages []stream.Message, err error) {
+	if rejected := w.processor.Rejected(v); rejected != nil {
+		value, err := events.RejectedCodec.Encode(rejected)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, stream.Message{Topic: events.RejectedTopic, Key: []byte(rejected.Tenant), Value: value})
+		if rejected.Rejection.Code == events.CodeUnknownTenant {
+			return messages, nil // it may have no out topic
+		}
+	}
+	_, input, _ := w.processor.Parts(v)
+	for _, result := range w.results(v) {
+		value, err := events.ResultCodec.Encode(result)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, stream.Message{Topic: events.OutTopic(w.processor.Stamp(input).Tenant), Key: []byte(result.EventID), Value: value})
+	}
+	return messages, nil
+}
+
+func (w *wiring[I, V]) ocsfMessages(v *V, partitions int32) (messages []stream.Message, err error) {
+	link, _, _ := w.processor.Parts(v)
+	for _, record := range w.ocsf(v) {
+		text, err := record.JSON()
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, stream.Message{
+			Topic: events.OCSFTopic, Partition: int32(link.Partition) % partitions, Key: []byte(record.Metadata.UID), Value: text,
+		})
+	}
+	return messages, nil
+}

@@ -1,0 +1,106 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/events"
+)
+
+// A Chain is a stream's verdicts, for code that cares about their place and not their type.
+type Chain struct {
+	Name, Topic string
+	Code        byte
+	// Read calls each for the accepted records after a cursor, up to the partition's present end or until each returns ErrEnough.
+	Read func(ctx context.Context, l *Log, partition int32, from Cursor, each func(*Entry) error) error
+}
+
+// An Entry is a Record without its type.
+type Entry struct {
+	Value       []byte
+	Hash        Hash
+	Offset, Seq int64
+	Link        *events.Link
+	Stamp       *events.Stamp
+	Verdict     any
+}
+
+// ErrEnough ends a Read early, and without an error.
+var ErrEnough = errors.New("enough has been read")
+
+// Chains lists every stream.
+var Chains = []Chain{chainOf(events.Control), chainOf(events.Actions), chainOf(events.Messages), chainOf(events.Deliveries)}
+
+func chainOf[I, V any](s events.Stream[I, V]) Chain {
+	return Chain{s.Name, s.VerdictTopic(), s.Code, func(ctx context.Context, l *Log, partition int32, from Cursor, each func(*Entry) error) error {
+		reader, err := NewReader(ctx, l, s, partition, from)
+		if err != nil {
+			return err
+		}
+		defer reader.Close()
+		err = reader.Drain(ctx, func(r *Record[V]) error {
+			link, input, _ := s.Parts(r.Verdict)
+			return each(&Entry{r.Value, r.Hash, r.Offset, r.Seq, link, s.Stamp(input), r.Verdict})
+		})
+		if errors.Is(err, ErrEnough) {
+			return nil
+		}
+		return err
+	}}
+}
+
+// AuditID returns the id of one of the chain's records.
+func (c *Chain) AuditID(at *events.Link) string {
+	return events.RecordID("evt_", c.Code, at.Partition, at.Seq, at.Salt())
+}
+
+// Ends returns the offset that each partition of a topic will give its next record.
+func (l *Log) Ends(ctx context.Context, topic string) (map[int32]int64, error) {
+	ends, err := listed(l.admin.ListEndOffsets(ctx, topic))
+	return ends[topic], err
+}
+
+// Write returns once the messages are durable.
+func (l *Log) Write(ctx context.Context, messages ...Message) error {
+	records := make([]*kgo.Record, len(messages))
+	for i, m := range messages {
+		records[i] = &kgo.Record{Topic: m.Topic, Partition: m.Partition, Key: m.Key, Value: m.Value}
+	}
+	return write(ctx, l.bulk, records...)
+}
+
+// Scan calls each for a partition's records from an offset to its present end, and returns the offset after the last.
+func (l *Log) Scan(ctx context.Context, topic string, partition int32, from int64, each func(*kgo.Record) error) (next int64, err error) {
+	start, end, err := l.bounds(ctx, topic, partition)
+	if from = max(from, start); err != nil || from >= end {
+		return from, err
+	}
+	t, err := l.tail(topic, partition, from, end, skipTrimmed)
+	if err != nil {
+		return from, err
+	}
+	defer t.close()
+	for t.next < end {
+		records, err := t.poll(ctx)
+		if err != nil {
+			return from, err
+		}
+		for _, record := range records {
+			if err := each(record); err != nil {
+				return from, fmt.Errorf("%s offset %d: %w", topic, record.Offset, err)
+			}
+			from = record.Offset + 1
+		}
+	}
+	return from, nil
+}
+
+// Lead runs work on one node at a time, give or take a stale one, until ctx ends. It runs it again after an error.
+func (l *Log) Lead(ctx context.Context, job string, work func(context.Context) error) error {
+	return l.share(ctx, job, events.Control.VerdictTopic(), func([]int32) {}, func(ctx context.Context, _ *member, _ int32) {
+		_ = l.keepRunning(ctx, job, func() error { return work(ctx) })
+	})
+}
