@@ -78,11 +78,7 @@ func (b *bench) http(ctx context.Context) error {
 	}
 	defer loop.close()
 	return b.withServer(ctx, func(server *launch.Server) error {
-		api := keepAlive(server)
-		evaluate := func(ctx context.Context, n int) error {
-			_, err := api.Evaluate(ctx, b.corpus.action(n))
-			return err
-		}
+		evaluate := b.evaluator(keepAlive(server), nil)
 		for _, callers := range []int{1, 64} {
 			samples, err := b.compare(ctx, callers, loop.call, evaluate)
 			if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"example.com/sluice/internal/embedded"
 	"example.com/sluice/internal/launch"
+	"example.com/sluice/internal/minilm"
 )
 
 // A bench is one run's settings and inputs.
@@ -32,6 +33,9 @@ var parts = []struct {
 }{
 	{"pipeline", (*bench).pipeline},
 	{"http", (*bench).http},
+	{"policy", (*bench).largePolicy},
+	{"judge", (*bench).hangingJudge},
+	{"webhooks", (*bench).webhooks},
 	{"firewall", (*bench).firewall},
 }
 
@@ -63,6 +67,9 @@ func (b *bench) run(only string) (err error) {
 	if _, err := embedded.FetchEngine(ctx, os.Stderr); err != nil {
 		return err
 	}
+	if _, err := minilm.Fetch(ctx, nil); err != nil {
+		return err
+	}
 	fmt.Printf("%d cores, %s/%s, commands from %s\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.corpus.path)
 	for _, part := range parts {
 		if wanted.MatchString(part.name) {
@@ -91,13 +98,13 @@ func (b *bench) atLeast(what, format string, figure, target float64) {
 }
 
 // withServer runs measure against a new embedded server with its default settings, once its ClickHouse is up.
-func (b *bench) withServer(ctx context.Context, measure func(*launch.Server) error) error {
+func (b *bench) withServer(ctx context.Context, measure func(*launch.Server) error, flags ...string) error {
 	data, err := os.MkdirTemp("", "sluice-bench")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(data)
-	server, err := launch.Serve(ctx, b.binary, data, os.Stderr, "--log-level", "warn")
+	server, err := launch.Serve(ctx, b.binary, data, os.Stderr, append(flags, "--log-level", "error")...)
 	if err != nil {
 		return err
 	}

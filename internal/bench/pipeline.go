@@ -18,23 +18,12 @@ import (
 // pipeline times the main job, from the first produce until SQL counts every row. The producer shares the cores.
 func (b *bench) pipeline(ctx context.Context) error {
 	return b.withServer(ctx, func(server *launch.Server) error {
-		producer, err := client.NewProducer(server.Connection)
-		if err != nil {
+		began := time.Now()
+		if err := b.produce(ctx, server, b.events); err != nil {
 			return err
 		}
-		defer producer.Close()
-		began := time.Now()
-		for n := 0; n < b.events; {
-			var actions []*events.Action
-			for ; n < b.events && len(actions) < 5000; n++ {
-				actions = append(actions, b.corpus.action(n))
-			}
-			if _, err := producer.Produce(ctx, actions...); err != nil {
-				return err
-			}
-		}
 		for rows := 0; rows != b.events; {
-			count, err := server.Command(ctx, "sql", "SELECT least((SELECT count() FROM evaluations), (SELECT count() FROM ocsf))").Output()
+			count, err := server.Command(ctx, "sql", "SELECT least((SELECT count() FROM evaluations), (SELECT countIf(class_uid = 6003) FROM ocsf))").Output()
 			if rows, _ = strconv.Atoi(strings.TrimSpace(string(count))); err != nil || rows > b.events {
 				return fmt.Errorf("%d rows for %d events: %v", rows, b.events, err) //nolint:errorlint // it may be nil
 			}
@@ -77,3 +66,21 @@ func timeCommand(ctx context.Context, server *launch.Server, what string, argume
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func (b *bench) produce(ctx context.Context, server *launch.Server, count int) error {
+	producer, err := client.NewProducer(server.Connection)
+	if err != nil {
+		return err
+	}
+	defer producer.Close()
+	for n := 0; n < count; {
+		var actions []*events.Action
+		for ; n < count && len(actions) < 5000; n++ {
+			actions = append(actions, b.corpus.action(n))
+		}
+		if _, err := producer.Produce(ctx, actions...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
