@@ -1,6 +1,7 @@
 TOOLS := $(CURDIR)/.tools
 LINT := $(TOOLS)/golangci-lint-2.15.0
 PYTHON := $(TOOLS)/python/bin
+NODE := $(TOOLS)/node/node_modules/.bin
 
 .PHONY: build demo test lint tools bench generate clean
 
@@ -14,15 +15,17 @@ demo: build
 test: tools lint
 	go test -race -p 1 -timeout 18m ./...
 
-lint: $(LINT) $(PYTHON)/mypy
+lint: $(LINT) $(PYTHON)/mypy $(TOOLS)/node/installed
 	@test -z "$$(gofmt -l cmd events internal processors replay schemas sinks | tee /dev/stderr)"
 	go vet ./...
 	$(LINT) run
 	$(PYTHON)/ruff check --quiet --config docs/examples/pyproject.toml docs internal
 	$(PYTHON)/mypy --config-file docs/examples/pyproject.toml --cache-dir $(TOOLS)/mypy docs/examples
+	$(NODE)/tsc --noEmit --project docs/examples
+	cd docs/examples && $(NODE)/biome check --error-on-warnings .
 
 # Tests that need a tool that could not be installed skip and say so. In CI they fail.
-tools: $(PYTHON)/mypy
+tools: $(PYTHON)/mypy $(TOOLS)/node/installed
 	@command -v kcat >/dev/null || { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq && apt-get install -y -qq kcat; } \
 		|| echo "kcat is not installed, so its tests will be skipped"
 	go run ./internal/testenv/fetch
@@ -43,4 +46,10 @@ $(LINT):
 $(PYTHON)/mypy: docs/examples/requirements.txt
 	python3 -m venv $(TOOLS)/python
 	$(PYTHON)/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+$(TOOLS)/node/installed: docs/examples/package.json
+	mkdir -p $(@D)
+	cp $< $(@D)
+	cd $(@D) && npm install --include=dev --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
 	touch $@
