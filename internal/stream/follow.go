@@ -63,6 +63,8 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 		return err
 	}
 	defer reader.Close()
+	// The hash shows that a record is whole, and its partition's owner has read it strictly.
+	reader.decode = s.Verdicts.DecodeWhole
 	for due := time.Now(); ; {
 		note, err := json.Marshal(position)
 		if err != nil {

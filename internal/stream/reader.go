@@ -48,7 +48,7 @@ func (r *Record[V]) Cursor() Cursor { return Cursor{r.Offset, r.Seq, bytes.Clone
 // write. A record that is changed or missing is not dropped: it halts the reader with ErrDamaged.
 type Reader[V any] struct {
 	tail      *tail
-	codec     *events.Codec[V]
+	decode    func([]byte) (*V, error)
 	link      func(*V) *events.Link
 	topic     string
 	partition int32
@@ -62,7 +62,7 @@ type Reader[V any] struct {
 // NewReader returns a Reader of the records after a cursor.
 func NewReader[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], partition int32, from Cursor) (*Reader[V], error) {
 	r := &Reader[V]{
-		codec: s.Verdicts, topic: s.VerdictTopic(), partition: partition, from: from, next: from.Offset, seq: from.Seq,
+		decode: s.Verdicts.Decode, topic: s.VerdictTopic(), partition: partition, from: from, next: from.Offset, seq: from.Seq,
 		link: func(v *V) *events.Link { link, _, _ := s.Parts(v); return link },
 	}
 	start, end, err := l.bounds(ctx, r.topic, partition)
@@ -117,7 +117,7 @@ func (r *Reader[V]) accept(raw *kgo.Record) (none Record[V], err error) {
 		r.head = hash
 		return none, nil
 	}
-	verdict, err := r.codec.Decode(raw.Value)
+	verdict, err := r.decode(raw.Value)
 	if err != nil {
 		return none, r.damaged(raw.Offset, "%v", err)
 	}

@@ -27,7 +27,9 @@ var common = strings.NewReplacer(
     INDEX by_seq (log_partition, log_seq) TYPE minmax GRANULARITY 1`,
 	"{engine}", "ENGINE = MergeTree PARTITION BY toYYYYMM(log_time)",
 	// The sink trusts the last row to stand for all before it, so a power cut must not lose earlier parts.
-	"{settings}", "SETTINGS non_replicated_deduplication_window = 10000, fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1",
+	"{settings}", "SETTINGS non_replicated_deduplication_window = 10000, fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"+
+		// Fewer, wider merges: each one compresses its rows and builds their text index again.
+		", merge_selector_base = 12, min_bytes_for_wide_part = 134217728",
 )
 
 // Prepare returns once the tables exist.

@@ -31,6 +31,7 @@ func (c *Config) Validate() error {
 const (
 	scanRecords = 16 << 10 // of one partition, in one query
 	batchTexts  = 128      // between looks for something more urgent
+	floodRate   = 2000     // evaluations a second, above which allowed commands wait for a lull
 	minIdle     = time.Second
 	maxIdle     = 30 * time.Second
 )
@@ -61,9 +62,10 @@ type lane struct {
 
 type indexer struct {
 	*Service
-	lanes [2]*lane
-	seen  map[uint64]bool
-	last  map[uint16]uint64 // by partition: the highest log_seq known to be in the table
+	lanes  [2]*lane
+	seen   map[uint64]bool
+	last   map[uint16]uint64 // by partition: the highest log_seq known to be in the table
+	looked time.Time         // when last was read
 }
 
 // Index embeds each distinct text once, until ctx ends or there is an error. One node at a time should run it.
@@ -71,7 +73,7 @@ func (s *Service) Index(ctx context.Context) error {
 	if s.EmbedCPU == 0 {
 		return nil
 	}
-	x := &indexer{Service: s, seen: map[uint64]bool{}, last: map[uint16]uint64{}}
+	x := &indexer{Service: s, seen: map[uint64]bool{}, last: map[uint16]uint64{}, looked: time.Now()}
 	if err := x.resume(ctx); err != nil {
 		return err
 	}
@@ -119,8 +121,17 @@ func (x *indexer) step(ctx context.Context) (busy bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	var added uint64
+	for partition, seq := range last {
+		added += seq - min(seq, x.last[partition])
+	}
+	flooded := float64(added) > floodRate*max(time.Since(x.looked), minIdle).Seconds()
 	maps.Copy(x.last, last)
+	x.looked = time.Now()
 	for _, l := range x.lanes {
+		if flooded && l.allowed {
+			return busy, nil
+		}
 		for _, partition := range slices.Sorted(maps.Keys(x.last)) {
 			if l.scanned[partition] < x.last[partition] && len(l.queue) < batchTexts {
 				if err := x.scan(ctx, l, partition, x.last[partition]); err != nil {
