@@ -51,6 +51,7 @@ type Engine struct {
 
 // child is one run of ClickHouse.
 type child struct {
+	views *tenantViews
 	childPorts
 	ctx context.Context // ends when the run should
 }
@@ -164,9 +165,9 @@ func (e *Engine) runOnce(ctx context.Context) error {
 	e.mu.Unlock()
 
 	err = runChild(ctx, childOrders{e.cfg.Dir, library, engineFiles(e.cfg, ports, tenants)}, ports, func(alive context.Context) {
-		views := tenantViews{cfg: e.cfg, port: ports.HTTP}
+		views := &tenantViews{cfg: e.cfg, port: ports.HTTP}
 		views.refresh(alive)
-		e.announce(&child{ports, alive})
+		e.announce(&child{views, ports, alive})
 		views.follow(alive)
 	})
 	e.mu.Lock()

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -36,10 +37,18 @@ FORMAT TSVRaw`
 // only the views, since with a grant on a table, merge(), mergeTreeTextIndex()
 // and the like reach the rows that its row policy hides.
 type tenantViews struct {
+	mu     sync.Mutex
 	cfg    EngineConfig
 	port   int
 	shown  string // the definitions that the views were made from
 	failed bool
+}
+
+// RefreshViews shows tenants any table that was made a moment ago.
+func (e *Engine) RefreshViews(ctx context.Context) {
+	if serving := e.serving.Load(); serving != nil {
+		serving.views.refresh(ctx)
+	}
 }
 
 // follow refreshes the views until ctx ends.
@@ -56,6 +65,8 @@ func (v *tenantViews) follow(ctx context.Context) {
 
 // refresh runs no query unless a table has changed.
 func (v *tenantViews) refresh(ctx context.Context) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
 	definitions := v.definitions()
 	if definitions == v.shown {
 		return

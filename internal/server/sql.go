@@ -133,6 +133,7 @@ func (s *server) Query(ctx context.Context, tenant, format, query string) (io.Re
 	if tenant == "" {
 		return s.reader.Query(ctx, format, query)
 	}
+	s.engine.RefreshViews(ctx)
 	// A connection for each query: there may be thousands of tenants, and few query.
 	db, err := clickhouse.Open(address("http", s.engine.HTTPAddr(), s.tenantLogin(tenant)) + "/" + tenantDatabase)
 	if err != nil {
