@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -88,6 +89,9 @@ func run() int {
 		return int(status)
 	}
 	fmt.Fprintln(os.Stderr, "sluice:", terminal.Line(err.Error()))
+	if usage, ok := errors.AsType[*kong.ParseError](err); ok && strings.HasPrefix(usage.Context.Command(), "run") {
+		return exitRunFailed // any other status could be the command's own
+	}
 	return exitNoVerdict
 }
 

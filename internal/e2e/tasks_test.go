@@ -172,6 +172,7 @@ func sluiceRun(s *server) {
 	task, ended := inBackground("running", "sleep", "600")
 	s.call("POST /v1/tasks/"+task.field("tasks.0.taskId")+"/abort", "").want(200)
 	(<-ended).want(s.t, 125, "was stopped")
+	s.run("", "run", "--bogus", "--", "echo").want(s.t, 125, "--bogus")
 	s.wantSQL("SELECT state, exit_code FROM tasks WHERE agent = 'runner' AND step > 3 ORDER BY log_seq",
 		"COMPLETED\t0\nFAILED\t7\nFAILED\t\\N\nFAILED\t\\N\nCOMPLETED\t0\nABORTED\t\\N")
 }
