@@ -95,12 +95,17 @@ func TestSearchFindsByMeaningWithinATenant(t *testing.T) {
 	for _, command := range []string{"rm -rf /", "cat /etc/shadow", "mkfs.ext4 /dev/sda1", "kubectl delete namespace prod"} {
 		s.evaluate(command, command).want(200)
 	}
+	s.run("", "produce", "actions", testenv.Shared(t, "corpora/agent-sessions.jsonl")).want(t, 0)
+	for ctx := testenv.Context(t); s.sql("SELECT (SELECT count() FROM embeddings) = uniqExact(tenant, leftUTF8(command, 2000), rule) FROM evaluations") != "1"; {
+		testenv.Must(t, ctx.Err())
+		time.Sleep(time.Second)
+	}
 	for query, want := range map[string]string{"privilege+escalation": escalation, "credential+access": "cat /etc/shadow", "format+a+disk": "mkfs.ext4 /dev/sda1"} {
-		var found response
-		for ctx := testenv.Context(t); ctx.Err() == nil && strings.Count(found.text, `"meaning"`) < 4; time.Sleep(100 * time.Millisecond) {
-			found = s.call("GET /v1/search/attacks?k=5&q="+query, "").want(200)
+		for _, kind := range []string{"attacks", "audit"} {
+			if found := s.call("GET /v1/search/"+kind+"?k=5&q="+query, "").want(200, "semantic=true"); !strings.Contains(found.text, `"command":"`+want+`"`) {
+				t.Errorf("%s is not in %s", want, found.text)
+			}
 		}
-		found.want(200, "results.0.document.command="+want)
 	}
 	s.as(other, "GET /v1/search/audit?q=shadow+git", "").want(200, "results.#=1", "results.0.document.command~git push")
 }

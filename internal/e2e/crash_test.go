@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os/exec"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -144,6 +146,30 @@ func TestKill9UnderLoad(t *testing.T) {
 		stop()
 	}
 	l.audit(serve(t, data, flags...))
+}
+
+func TestVerdictsGoOnWhileClickHouseIsStopped(t *testing.T) {
+	s := serve(t, t.TempDir(), "--embed-cpu", "0")
+	s.sql("SELECT 1")
+	var l ledger
+	stop := l.load(s)
+	l.awaitMore(t)
+	child, err := exec.Command("pgrep", "-P", fmt.Sprint(s.Process.Pid)).Output()
+	testenv.Must(t, err)
+	engine, err := strconv.Atoi(strings.TrimSpace(string(child)))
+	testenv.Must(t, err)
+	testenv.Must(t, syscall.Kill(engine, syscall.SIGSTOP))
+	t.Cleanup(func() { _ = syscall.Kill(engine, syscall.SIGCONT) })
+	stop()
+	// Past the sink's timeout, so that inserts it has given up on may still land.
+	for range 13 {
+		stop = l.load(s)
+		l.awaitMore(t)
+		stop()
+		time.Sleep(5 * time.Second)
+	}
+	testenv.Must(t, syscall.Kill(engine, syscall.SIGCONT))
+	l.audit(s)
 }
 
 // A node that is frozen past its session wakes with batches in hand, believing that it still owns its partitions.
