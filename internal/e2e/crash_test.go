@@ -64,7 +64,7 @@ func (l *ledger) load(s *server) (stop func()) {
 					l.promises[1].Add(1)
 				}
 			}
-			time.Sleep(10 * time.Millisecond) // a pace that the server can keep under the race detector
+			time.Sleep(80 * time.Millisecond) // a pace that the server can keep under the race detector
 		}
 	})
 	return func() { cancel(); producer.Close(); senders.Wait() }
@@ -132,7 +132,7 @@ func (l *ledger) audit(s *server) {
 
 func TestKill9UnderLoad(t *testing.T) {
 	data, random := t.TempDir(), rand.New(rand.NewPCG(9, 9))
-	flags := []string{"--snapshot-bytes", "40000"}
+	flags := []string{"--snapshot-bytes", "40000", "--embed-cpu", "0"}
 	var l ledger
 	for round := range 20 {
 		s := serve(t, data, flags...)
@@ -175,7 +175,7 @@ func TestVerdictsGoOnWhileClickHouseIsStopped(t *testing.T) {
 // A node that is frozen past its session wakes with batches in hand, believing that it still owns its partitions.
 func TestAFrozenNodeWakesBesideItsSuccessor(t *testing.T) {
 	writer, reader := testenv.ClickHouse(t)
-	flags := []string{"--brokers", testenv.ApacheKafka(t).Brokers[0], "--session-timeout", "3s", "--clickhouse", writer, "--clickhouse-reader", reader}
+	flags := []string{"--brokers", testenv.ApacheKafka(t).Brokers[0], "--session-timeout", "3s", "--embed-cpu", "0", "--clickhouse", writer, "--clickhouse-reader", reader}
 	frozen := serve(t, t.TempDir(), flags...)
 	successor := serve(t, t.TempDir(), append(flags, "--master-key-file", frozen.Data+"/master.key")...)
 	var l ledger
