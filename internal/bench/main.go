@@ -36,10 +36,12 @@ var parts = []struct {
 	{"policy", (*bench).largePolicy},
 	{"judge", (*bench).hangingJudge},
 	{"webhooks", (*bench).webhooks},
+	{"queries", (*bench).queries},
 	{"firewall", (*bench).firewall},
 }
 
 func main() {
+	embedded.RunEngineIfChild()
 	log.SetFlags(0)
 	b := &bench{}
 	flag.IntVar(&b.events, "events", 500_000, "events to send through Kafka")
@@ -89,8 +91,12 @@ func report(what, format string, figures ...any) {
 
 // atLeast reports a figure that has a target.
 func (b *bench) atLeast(what, format string, figure, target float64) {
+	b.target(what, format, figure, target, figure >= target)
+}
+
+func (b *bench) target(what, format string, figure, target float64, met bool) {
 	outcome := "met"
-	if figure < target {
+	if !met {
 		outcome = "MISSED"
 		b.missed++
 	}

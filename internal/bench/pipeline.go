@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -29,11 +28,7 @@ func (b *bench) pipeline(ctx context.Context) error {
 			}
 		}
 		b.atLeast(fmt.Sprintf("Kafka to ClickHouse, %d events", b.events), "%.0f events/s", perSecond(b.events, began), 20_000)
-		if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid)); err == nil {
-			_, peak, _ := bytes.Cut(status, []byte("VmHWM:"))
-			kilobytes, _ := strconv.Atoi(string(bytes.Fields(peak)[0]))
-			report("  the server's peak memory, without ClickHouse", "%d MB", kilobytes/1024)
-		}
+		report("  the server's peak memory, without ClickHouse", "%d MB", peakMegabytes(server))
 
 		began = time.Now()
 		if err := server.Command(ctx, "replay", "verify").Run(); err != nil {
@@ -83,4 +78,13 @@ func (b *bench) produce(ctx context.Context, server *launch.Server, count int) e
 		}
 	}
 	return nil
+}
+
+// peakMegabytes is 0 on a system without /proc.
+func peakMegabytes(server *launch.Server) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid))
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kilobytes int
+	_, _ = fmt.Sscan(peak, &kilobytes)
+	return kilobytes / 1024
 }

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"example.com/sluice/internal/launch"
+)
+
+// pageValues turns those of docs/sql.md into ones that the history has.
+var pageValues = strings.NewReplacer("'acme'", "'default'", "'builder'", "'agent-7'", "evt_blocked", "evt_5000000", "evt_pattern", "evt_5000100", "evt_excepted", "evt_5000200")
+
+// queries times the documented queries, the searches and export, over HTTP.
+func (b *bench) queries(ctx context.Context) error {
+	page, err := os.ReadFile("docs/sql.md")
+	if err != nil {
+		return err
+	}
+	return b.withHistory(ctx, func(writer, reader string) error {
+		return b.withServer(ctx, func(server *launch.Server) error {
+			for _, query := range regexp.MustCompile("(?s)\n### ([^\n]+)\n.*?```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+				body, _ := json.Marshal(map[string]string{"query": pageValues.Replace(query[2])})
+				if err := b.timeRequest(ctx, server, query[1], http.MethodPost, "/v1/sql", body); err != nil {
+					return err
+				}
+			}
+			for _, path := range []string{"/v1/search/attacks?q=credential+access", "/v1/search/audit?q=credential+access", "/v1/search/audit?q=git+status", "/v1/audit?agent=agent-7"} {
+				if err := b.timeRequest(ctx, server, "GET "+path, http.MethodGet, path, nil); err != nil {
+					return err
+				}
+			}
+			for _, share := range []time.Duration{100, 10} {
+				began := time.Now()
+				size, err := fetch(ctx, server, http.MethodGet, "/v1/audit/export?from="+began.Add(-historySpan/share).UTC().Format(time.RFC3339), nil)
+				if err != nil {
+					return err
+				}
+				report("GET /v1/audit/export", "%d MB in %.1f s; the server's peak memory is %d MB", size>>20, time.Since(began).Seconds(), peakMegabytes(server))
+			}
+			return nil
+		}, "--clickhouse", writer, "--clickhouse-reader", reader)
+	})
+}
+
+func fetch(ctx context.Context, server *launch.Server, method, path string, body []byte) (size int64, err error) {
+	response, err := server.Client().Send(ctx, method, path, body)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	return io.Copy(io.Discard, response.Body)
+}
+
+func (b *bench) timeRequest(ctx context.Context, server *launch.Server, what, method, path string, body []byte) error {
+	var s sample
+	for range 7 {
+		began := time.Now()
+		if _, err := fetch(ctx, server, method, path, body); err != nil {
+			return err
+		}
+		s.times = append(s.times, time.Since(began))
+	}
+	b.target(what, "%.0f ms", s.quantile(0.5), 200, s.quantile(0.5) < 200)
+	return nil
+}
