@@ -16,6 +16,9 @@ import (
 // maxCalls is how many requests one webhook has at a time. Each has its own, so a dead receiver delays no other.
 const maxCalls = 32
 
+// maxReports is how many outcomes one worker has on their way to the log. After a crash, their deliveries are sent again.
+const maxReports = 16
+
 // A Dispatcher tries deliveries when they are due, and reports each outcome to their stream.
 type Dispatcher struct {
 	Client   *http.Client
@@ -78,6 +81,7 @@ func (d *Dispatcher) enqueue(j job) {
 }
 
 func (d *Dispatcher) work(key [2]string, l *lane) {
+	reports := make(chan struct{}, maxReports)
 	for j, ok := d.next(key, l); ok; j, ok = d.next(key, l) {
 		if j.owning.Err() != nil {
 			continue
@@ -85,7 +89,11 @@ func (d *Dispatcher) work(key [2]string, l *lane) {
 		attempt := d.try(j)
 		attempt.DueSeq = j.Seq
 		if j.owning.Err() == nil { // otherwise the partition's next owner tries again
-			_ = j.report(j.owning, &events.DeliveryInput{Stamp: d.Policies.Stamp(j.Tenant), ID: j.ID, Webhook: j.Webhook, Attempt: attempt})
+			reports <- struct{}{}
+			go func() {
+				_ = j.report(j.owning, &events.DeliveryInput{Stamp: d.Policies.Stamp(j.Tenant), ID: j.ID, Webhook: j.Webhook, Attempt: attempt})
+				<-reports
+			}()
 		}
 	}
 }
