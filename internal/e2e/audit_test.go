@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -52,9 +53,18 @@ func TestAuditPagesAndExports(t *testing.T) {
 	}
 }
 
+func hashes(all [][]byte) (path []tlog.Hash) {
+	for _, hash := range all {
+		path = append(path, tlog.Hash(hash))
+	}
+	return path
+}
+
 func TestTheTrailProvesRecordsAndNoticesALostLog(t *testing.T) {
 	data := t.TempDir()
-	s := serve(t, data)
+	s := serve(t, data, "--allow-network", "127.0.0.0/8")
+	witness := newReceiver(t, always(200))
+	s.call("POST /v1/webhooks", object("url", witness.URL, "events", []string{"checkpoint.signed"})).want(201)
 	id := s.evaluate("a", "ls").want(200).field("audit_id")
 	s.evaluate("a", "pwd").want(200)
 	var signed client.Checkpoints
@@ -67,12 +77,17 @@ func TestTheTrailProvesRecordsAndNoticesALostLog(t *testing.T) {
 	testenv.Must(t, err)
 	root, err := tlog.ParseHash(strings.Split(opened.Text, "\n")[2])
 	testenv.Must(t, err)
-	var path tlog.RecordProof
-	for _, hash := range proof.Hashes {
-		path = append(path, tlog.Hash(hash))
-	}
-	testenv.Must(t, tlog.CheckRecord(path, proof.Checkpoint.Size, root, proof.Index, tlog.RecordHash(proof.Record)))
-	s.run("", "verify", "log").want(t, 0, "0 faults")
+	testenv.Must(t, tlog.CheckRecord(hashes(proof.Hashes), proof.Checkpoint.Size, root, proof.Index, tlog.RecordHash(proof.Record)))
+	_, err = note.Open([]byte(witness.await(t, 1)[0].field("data.note")), note.VerifierList(verifier))
+	testenv.Must(t, err)
+
+	s.evaluate("a", "id").want(200)
+	s.call("POST /v1/checkpoints", "").want(200)
+	var growth client.ConsistencyProof
+	request := fmt.Sprintf("GET /v1/checkpoints/actions/%d/consistency?from=%d", proof.Checkpoint.Partition, proof.Checkpoint.Size)
+	testenv.Must(t, json.Unmarshal([]byte(s.call(request, "").want(200, "to=3").text), &growth))
+	testenv.Must(t, tlog.CheckTree(hashes(growth.Hashes), growth.To, tlog.Hash(growth.Checkpoint.Root), growth.From, root))
+	s.run("", "verify", "log").want(t, 0, " 0 faults")
 
 	testenv.Must(t, s.Stop())
 	testenv.Must(t, os.RemoveAll(filepath.Join(data, "log")))
@@ -88,7 +103,9 @@ func TestTheTrailProvesRecordsAndNoticesALostLog(t *testing.T) {
 func TestSearchFindsByMeaningWithinATenant(t *testing.T) {
 	s := serve(t, t.TempDir(), "--embed-cpu", "1")
 	other := s.call("POST /v1/tenants", `{"id":"other"}`).want(201).field("connection.apiKey")
-	s.as(other, "POST /v1/evaluate", `{"command":"git push --force origin main"}`).want(200)
+	for n := range 4 {
+		s.as(other, "POST /v1/evaluate", object("agent", "small", "command", fmt.Sprint("echo ", n))).want(200)
+	}
 	for _, command := range append(reconnaissance, escalation) {
 		s.evaluate("scout", command).want(200)
 	}
@@ -107,7 +124,8 @@ func TestSearchFindsByMeaningWithinATenant(t *testing.T) {
 			}
 		}
 	}
-	s.as(other, "GET /v1/search/audit?q=shadow+git", "").want(200, "results.#=1", "results.0.document.command~git push")
+	s.as(other, "GET /v1/search/audit?k=3&q=credential+access", "").want(200, "results.#=3",
+		"results.0.document.agent=small", "results.1.document.agent=small", "results.2.document.agent=small")
 }
 
 func TestSearchSaysWhenItHasNoModel(t *testing.T) {
