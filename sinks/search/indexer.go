@@ -43,12 +43,12 @@ type Service struct {
 	Policy func() control.Policy
 
 	model  model
-	wanted chan struct{} // a search has been made
+	wanted chan chan struct{} // wakes an idle indexer, which closes what it is sent once it has caught up
 }
 
 // New completes a Service.
 func New(s *Service) *Service {
-	s.wanted, s.model.folder = make(chan struct{}, 1), s.Model
+	s.wanted, s.model.folder = make(chan chan struct{}), s.Model
 	return s
 }
 
@@ -77,21 +77,26 @@ func (s *Service) Index(ctx context.Context) error {
 	if err := x.resume(ctx); err != nil {
 		return err
 	}
+	var caughtUp chan struct{}
 	for idle := minIdle; ; {
 		began := time.Now()
 		busy, err := x.step(ctx)
 		if err != nil {
 			return err
 		}
-		rest, wanted := time.Duration(float64(time.Since(began))*(1/s.EmbedCPU-1)), chan struct{}(nil)
+		rest, wanted := time.Duration(float64(time.Since(began))*(1/s.EmbedCPU-1)), chan chan struct{}(nil)
 		if idle = min(2*idle, maxIdle); busy {
 			idle = minIdle
 		} else {
 			rest, wanted = idle, s.wanted
+			if caughtUp != nil {
+				close(caughtUp)
+				caughtUp = nil
+			}
 		}
 		select {
 		case <-time.After(rest):
-		case <-wanted:
+		case caughtUp = <-wanted:
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -33,10 +33,7 @@ type Results struct {
 
 // Search returns up to K texts. Those that hold the query's words are found even if they have not been embedded.
 func (s *Service) Search(ctx context.Context, q clickhouse.Search, query string) (*Results, error) {
-	select {
-	case s.wanted <- struct{}{}:
-	default:
-	}
+	s.catchUp(ctx)
 	results, words := &Results{}, clickhouse.Words(query)
 	var nearest, containing, ruled []*clickhouse.Text
 	searches := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError()
@@ -70,6 +67,21 @@ func (s *Service) Search(ctx context.Context, q clickhouse.Search, query string)
 	}
 	results.Hits = merge(q.K, nearest, slices.Concat(containing, ruled))
 	return results, nil
+}
+
+// catchUp gives an idle indexer a moment for what has come since it last looked. A busy one is not waited for.
+func (s *Service) catchUp(ctx context.Context) {
+	caughtUp := make(chan struct{})
+	select {
+	case s.wanted <- caughtUp:
+	default:
+		return
+	}
+	select {
+	case <-caughtUp:
+	case <-time.After(2 * time.Second):
+	case <-ctx.Done():
+	}
 }
 
 func (s *Service) vector(ctx context.Context, query string) ([]float32, error) {
