@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -47,17 +46,25 @@ func perSecond(count int, since time.Time) float64 {
 }
 
 func timeCommand(ctx context.Context, server *launch.Server, what string, arguments ...string) error {
-	var times []time.Duration
-	for range 21 {
-		began := time.Now()
-		if err := server.Command(ctx, arguments...).Run(); err != nil {
-			return fmt.Errorf("%s: %w", what, err)
-		}
-		times = append(times, time.Since(began))
+	median, err := medianOf(21, func() error { return server.Command(ctx, arguments...).Run() })
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
 	}
-	slices.Sort(times)
-	report(what, "median %.1f ms", milliseconds(times[len(times)/2]))
+	report(what, "median %.1f ms", median)
 	return nil
+}
+
+// medianOf makes some calls in turn, and returns their median time in milliseconds.
+func medianOf(calls int, call func() error) (float64, error) {
+	var s sample
+	for range calls {
+		began := time.Now()
+		if err := call(); err != nil {
+			return 0, err
+		}
+		s.times = append(s.times, time.Since(began))
+	}
+	return s.quantile(0.5), nil
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

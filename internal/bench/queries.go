@@ -58,14 +58,13 @@ func fetch(ctx context.Context, server *launch.Server, method, path string, body
 }
 
 func (b *bench) timeRequest(ctx context.Context, server *launch.Server, what, method, path string, body []byte) error {
-	var s sample
-	for range 7 {
-		began := time.Now()
-		if _, err := fetch(ctx, server, method, path, body); err != nil {
-			return err
-		}
-		s.times = append(s.times, time.Since(began))
+	median, err := medianOf(7, func() error {
+		_, err := fetch(ctx, server, method, path, body)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	b.target(what, "%.0f ms", s.quantile(0.5), 200, s.quantile(0.5) < 200)
+	b.target(what, "%.0f ms", median, 200, median < 200)
 	return nil
 }
