@@ -151,6 +151,9 @@ type Query struct {
 	Limit int
 	// Month is the time within the month whose tasks are counted.
 	Month time.Time
+	// These are for the streams of their names.
+	Delegation *DelegationQuery
+	Block      *BlockQuery
 }
 
 // The kinds of Query.
@@ -172,6 +175,9 @@ type QueryAnswer struct {
 	Count    int64
 	// More is set if the page was cut short.
 	More bool
+
+	Delegation *DelegationAnswer
+	Block      *BlockAnswer
 }
 
 // An OpenCase is a case with its first input.

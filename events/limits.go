@@ -40,7 +40,7 @@ func (a *Action) Check() error {
 		{"command", &a.Command, MaxCommandBytes}, {"context", a.Context, MaxContextBytes}, {"cwd", a.Cwd, MaxPathBytes},
 		{"event_id", a.EventID, MaxNameBytes}, {"agent", a.Agent, MaxNameBytes},
 		{"session", a.Session, MaxNameBytes}, {"tool", a.Tool, MaxNameBytes},
-		{"pipeline", a.Pipeline, MaxNameBytes}, {"workspace", a.Workspace, MaxNameBytes}, {"groundRules", a.GroundRules, MaxNoteBytes},
+		{"delegation", a.Delegation, MaxNameBytes}, {"pipeline", a.Pipeline, MaxNameBytes}, {"workspace", a.Workspace, MaxNameBytes}, {"groundRules", a.GroundRules, MaxNoteBytes},
 	} {
 		if size := len(Value(field.value)); size > field.limit {
 			return Reject(CodeTooLarge, "%s is %d bytes; the limit is %d", field.name, size, field.limit)

@@ -57,6 +57,16 @@ var Deliveries = Stream[DeliveryInput, DeliveryVerdict]{
 	Parts:    func(v *DeliveryVerdict) (*Link, *DeliveryInput, *Rejection) { return &v.Link, &v.Input, v.Rejection },
 }
 
+// Calls is the stream of A2A calls through the gateway.
+var Calls = Stream[CallInput, CallVerdict]{
+	Name:     "calls",
+	Code:     4,
+	Inputs:   NewCodec[CallInput]("CallInput"),
+	Verdicts: NewCodec[CallVerdict]("CallVerdict"),
+	Stamp:    func(in *CallInput) *Stamp { return &in.Stamp },
+	Parts:    func(v *CallVerdict) (*Link, *CallInput, *Rejection) { return &v.Link, &v.Input, v.Rejection },
+}
+
 // Control is the stream of policy changes. It has one partition.
 var Control = Stream[PolicyChange, PolicyVerdict]{
 	Name:     "control",

@@ -51,6 +51,8 @@ type Action struct {
 	TimeoutSeconds *int `avro:"timeout_seconds" json:"timeoutSeconds"`
 	// In place of a command: the outcome of a task.
 	Report *Report `avro:"report" json:"report"`
+	// The audit id of an allowed delegation hop, under whose authority the agent acts.
+	Delegation *string `avro:"delegation" json:"delegation"`
 }
 
 // Message is a signed envelope for a channel. Producers write it to sluice.in.<tenant>.messages.
@@ -295,6 +297,8 @@ type ActionInput struct {
 	Step *Step `avro:"step" json:"step"`
 	// Set, in place of an action, for a request whose key was refused.
 	FailedLogin *FailedLogin `avro:"failed_login" json:"failedLogin"`
+	// The audit id of the delegation hop that it was checked to be under.
+	Delegation string `avro:"delegation" json:"delegation"`
 }
 
 // Link is a verdict's place in its partition's hash chain.
@@ -505,6 +509,10 @@ type Key struct {
 	ExpiresAt *time.Time `avro:"expires_at" json:"expiresAt"`
 	// After a rotation, when the token before stops working.
 	PreviousExpiresAt *time.Time `avro:"previous_expires_at" json:"previousExpiresAt"`
+	// The A2A agents that it may call, or * for all. An admin key may call all.
+	Agents []string `avro:"agents" json:"agents"`
+	// The limit on its calls to each agent.
+	CallsPerMinute *int `avro:"calls_per_minute" json:"callsPerMinute"`
 }
 
 // Waiver lifts one rule's objections, as an exception or in monitor mode. Each scope that is set must match.
@@ -663,6 +671,82 @@ type Webhook struct {
 	PreviousExpiresAt *time.Time `avro:"previous_expires_at" json:"previousExpiresAt"`
 }
 
+// AgentDelegation is what an A2A agent asks of delegations.
+type AgentDelegation struct {
+	// Refuse a message that carries none.
+	Required bool `avro:"required" json:"required"`
+}
+
+// AgentLace is what an A2A agent asks of Blocklace envelopes.
+type AgentLace struct {
+	// Refuse a message that carries none.
+	Required bool `avro:"required" json:"required"`
+}
+
+// Agent is an A2A agent that the gateway stands in front of. Its id is its name.
+type Agent struct {
+	// Where it is served: /a2a/NAME. No two tenants can have the same name.
+	Name string `avro:"name" json:"name"`
+	// Its own base URL, or that of its JSON-RPC endpoint.
+	URL string `avro:"url" json:"url"`
+	// Where its card is, if not at a well-known path.
+	CardURL string `avro:"card_url" json:"cardUrl"`
+	// Public keys, in PEM or as JWKs. If set, its card must be signed by one of them.
+	CardKeys []string `avro:"card_keys" json:"cardKeys"`
+	// Names of guardrails, each with :block, :mask or :monitor to change what it does. Secrets are masked unless this says otherwise.
+	Guardrails []string `avro:"guardrails" json:"guardrails"`
+	// Block content that the guardrails cannot read, such as binary and linked files.
+	BlockUnread bool `avro:"block_unread" json:"blockUnread"`
+	// Serve it at plain /a2a too.
+	Mounted bool `avro:"mounted" json:"mounted"`
+	// JSON-RPC methods that may be called, beyond those of A2A.
+	Methods []string `avro:"methods" json:"methods"`
+	// The limit for each caller whose key has none.
+	CallsPerMinute *int `avro:"calls_per_minute" json:"callsPerMinute"`
+	// How long it may take to answer, or stay silent in a stream. The default is 300.
+	TimeoutSeconds *int `avro:"timeout_seconds" json:"timeoutSeconds"`
+	// What it asks of cA2A delegations.
+	Delegation *AgentDelegation `avro:"delegation" json:"delegation"`
+	// What it asks of Blocklace envelopes.
+	Lace *AgentLace `avro:"lace" json:"lace"`
+}
+
+// Guardrail is a named check on the text of A2A calls.
+type Guardrail struct {
+	// One of pii, secrets, prompt-injection, patterns and callout.
+	Type string `avro:"type" json:"type"`
+	// One of block, mask and monitor. The default is block.
+	Action string `avro:"action" json:"action"`
+	// Either request or reply, to check only those.
+	Direction string `avro:"direction" json:"direction"`
+	// For pii: any of email, phone, card, iban and ssn. The default is all.
+	Entities []string `avro:"entities" json:"entities"`
+	// For patterns: regular expressions.
+	Patterns []string `avro:"patterns" json:"patterns"`
+	// For callout: the service to ask.
+	URL string `avro:"url" json:"url"`
+	// For callout: how long it may take. The default is 5.
+	TimeoutSeconds *int `avro:"timeout_seconds" json:"timeoutSeconds"`
+}
+
+// Trust is a root that a tenant accepts delegations from.
+type Trust struct {
+	// The root's public key, in hex.
+	Key string `avro:"key" json:"key"`
+}
+
+// Revocation withdraws a credential.
+type Revocation struct {
+	// The credential's id.
+	Credential string `avro:"credential" json:"credential"`
+}
+
+// Author is a Blocklace author.
+type Author struct {
+	// Its public key, in hex.
+	Key string `avro:"key" json:"key"`
+}
+
 // Resource is a piece of policy. The field for the change's kind is set.
 type Resource struct {
 	// Kind tenant.
@@ -689,6 +773,16 @@ type Resource struct {
 	Freeze *Freeze `avro:"freeze" json:"freeze"`
 	// Kind webhook.
 	Webhook *Webhook `avro:"webhook" json:"webhook"`
+	// Kind agent.
+	Agent *Agent `avro:"agent" json:"agent"`
+	// Kind guardrail.
+	Guardrail *Guardrail `avro:"guardrail" json:"guardrail"`
+	// Kind trust.
+	Trust *Trust `avro:"trust" json:"trust"`
+	// Kind revocation.
+	Revocation *Revocation `avro:"revocation" json:"revocation"`
+	// Kind author.
+	Author *Author `avro:"author" json:"author"`
 }
 
 // PolicyChange asks to create, update or delete one resource.
@@ -809,4 +903,174 @@ type Checkpoint struct {
 	Tiles []Tile `avro:"tiles" json:"tiles"`
 	// The first 4 bytes of each record's hash since then, which let a check name the very record that differs.
 	Prints []byte `avro:"prints" json:"prints"`
+}
+
+// Hit counts what one guardrail found of one kind.
+type Hit struct {
+	// The guardrail's name.
+	Guardrail string `avro:"guardrail" json:"guardrail"`
+	// Such as ssn or github-token. Never the text itself.
+	Kind string `avro:"kind" json:"kind"`
+	// One of block, mask and monitor.
+	Action string `avro:"action" json:"action"`
+	// Either request or reply.
+	Direction string `avro:"direction" json:"direction"`
+	// How many.
+	Count int `avro:"count" json:"count"`
+}
+
+// Reading is what the guardrails made of one direction of a call.
+type Reading struct {
+	// The start of its text, with all that any guardrail found masked.
+	Text string `avro:"text" json:"text"`
+	// The size of its body, or of all its events.
+	Bytes int64 `avro:"bytes" json:"bytes"`
+	// What was found.
+	Hits []Hit `avro:"hits" json:"hits"`
+	// The kinds of content that could not be read.
+	Unread []string `avro:"unread" json:"unread"`
+}
+
+// CallRequest is the start of an A2A call.
+type CallRequest struct {
+	// The agent that the key is bound to, or the key, or "token".
+	Caller string `avro:"caller" json:"caller"`
+	// Whose tasks it may reach: the key, or "token".
+	Owner string `avro:"owner" json:"owner"`
+	// It may also reach tasks that the gateway has never seen.
+	Operator bool `avro:"operator" json:"operator"`
+	// The operation's name in A2A 1.0, an extension's method, or Push.
+	Method string `avro:"method" json:"method"`
+	// One of 0.3-jsonrpc, 0.3-rest, 1.0-jsonrpc and 1.0-rest.
+	Dialect string `avro:"dialect" json:"dialect"`
+	// The guardrails in force.
+	Guardrails []string `avro:"guardrails" json:"guardrails"`
+	// The tasks that it names.
+	Tasks []string `avro:"tasks" json:"tasks"`
+	// The contexts that it names.
+	Contexts []string `avro:"contexts" json:"contexts"`
+	// What the guardrails made of it.
+	Reading Reading `avro:"reading" json:"reading"`
+	// Other reasons to refuse it.
+	Objections []Objection `avro:"objections" json:"objections"`
+	// The audit id of its row in delegations.
+	Delegation string `avro:"delegation" json:"delegation"`
+	// The hash of its Blocklace block.
+	Block string `avro:"block" json:"block"`
+}
+
+// CallReply is the end of an A2A call.
+type CallReply struct {
+	// The agent's HTTP status, or 0 if it gave none.
+	Status int `avro:"status" json:"status"`
+	// How many events its stream had.
+	Events int `avro:"events" json:"events"`
+	// What the guardrails made of it.
+	Reading Reading `avro:"reading" json:"reading"`
+	// Empty if it was read to its end. Otherwise failed, cancelled or interrupted.
+	Fault string `avro:"fault" json:"fault"`
+	// Why.
+	Cause string `avro:"cause" json:"cause"`
+}
+
+// CallInput is a step of an A2A call: its request, news of it while it runs, or its reply.
+type CallInput struct {
+	// Added by admission.
+	Stamp Stamp `avro:"stamp" json:"stamp"`
+	// The agent that is called.
+	Agent string `avro:"agent" json:"agent"`
+	// Set for the first step.
+	Request *CallRequest `avro:"request" json:"request"`
+	// For a later step: the audit id of the first.
+	Call string `avro:"call" json:"call"`
+	// Tasks that the agent has named to the caller.
+	Tasks []string `avro:"tasks" json:"tasks"`
+	// Contexts likewise.
+	Contexts []string `avro:"contexts" json:"contexts"`
+	// They come from a list of all callers' tasks, so the caller gets only its own.
+	Listed bool `avro:"listed" json:"listed"`
+	// Set for the last step.
+	Reply *CallReply `avro:"reply" json:"reply"`
+	// The call's gateway has been silent for too long.
+	Overdue bool `avro:"overdue" json:"overdue"`
+}
+
+// Call is a whole A2A call.
+type Call struct {
+	// That of its request.
+	Stamp Stamp `avro:"stamp" json:"stamp"`
+	// The agent that was called.
+	Agent string `avro:"agent" json:"agent"`
+	// Its start.
+	Request CallRequest `avro:"request" json:"request"`
+	// Its end. Null if it never reached the agent.
+	Reply *CallReply `avro:"reply" json:"reply"`
+	// The first tasks that it named or was told of.
+	Tasks []string `avro:"tasks" json:"tasks"`
+}
+
+// CallVerdict is a record on sluice.verdicts.calls.
+type CallVerdict struct {
+	// Its place in the chain.
+	Link Link `avro:"link" json:"link"`
+	// The input, as admitted.
+	Input CallInput `avro:"input" json:"input"`
+	// The version of the logic.
+	RuleVersion string `avro:"rule_version" json:"ruleVersion"`
+	// Whether the call may go on. All steps of a call share its audit id.
+	Decision *Decision `avro:"decision" json:"decision"`
+	// Set if this step ended the call.
+	Ended *Call `avro:"ended" json:"ended"`
+	// Those of the input's tasks that are not the caller's.
+	Foreign []string `avro:"foreign" json:"foreign"`
+	// Why the input was refused.
+	Rejection *Rejection `avro:"rejection" json:"rejection"`
+}
+
+// Hop is what producers write to sluice.in.<tenant>.delegations.
+type Hop struct {
+	// The producer's own id, returned in the result.
+	EventID *string `avro:"event_id" json:"eventId"`
+}
+
+// DelegationInput is an admitted Hop.
+type DelegationInput struct {
+	// Added by admission.
+	Stamp Stamp `avro:"stamp" json:"stamp"`
+}
+
+// DelegationVerdict is a record on sluice.verdicts.delegations.
+type DelegationVerdict struct {
+	// Its place in the chain.
+	Link Link `avro:"link" json:"link"`
+	// The input, as admitted.
+	Input DelegationInput `avro:"input" json:"input"`
+	// The version of the logic.
+	RuleVersion string `avro:"rule_version" json:"ruleVersion"`
+	// Why the input was refused.
+	Rejection *Rejection `avro:"rejection" json:"rejection"`
+}
+
+// Envelope is what producers write to sluice.in.<tenant>.blocks.
+type Envelope struct {
+	// The producer's own id, returned in the result.
+	EventID *string `avro:"event_id" json:"eventId"`
+}
+
+// BlockInput is an admitted Envelope.
+type BlockInput struct {
+	// Added by admission.
+	Stamp Stamp `avro:"stamp" json:"stamp"`
+}
+
+// BlockVerdict is a record on sluice.verdicts.blocks.
+type BlockVerdict struct {
+	// Its place in the chain.
+	Link Link `avro:"link" json:"link"`
+	// The input, as admitted.
+	Input BlockInput `avro:"input" json:"input"`
+	// The version of the logic.
+	RuleVersion string `avro:"rule_version" json:"ruleVersion"`
+	// Why the input was refused.
+	Rejection *Rejection `avro:"rejection" json:"rejection"`
 }

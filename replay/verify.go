@@ -63,6 +63,9 @@ func Verify(ctx context.Context, log *stream.Log, progress func(records int64)) 
 		func() error { return verifyStream(ctx, v, stream.Actions) },
 		func() error { return verifyStream(ctx, v, stream.Messages) },
 		func() error { return verifyStream(ctx, v, stream.Deliveries) },
+		func() error { return verifyStream(ctx, v, stream.Calls) },
+		func() error { return verifyStream(ctx, v, stream.Delegations) },
+		func() error { return verifyStream(ctx, v, stream.Blocks) },
 	} {
 		if err := verify(); err != nil {
 			return nil, err

@@ -41,7 +41,12 @@ type commands struct {
 	Replay replayCommand `cmd:"" group:"Audit" help:"Decide history again."`
 	Verify verifyCommand `cmd:"" group:"Audit" help:"Check that history has not been changed."`
 
+	forensicCommands
+	consoleCommands
+	hookCommands
 	policyCommands
+	delegationCommands
+	blockCommands
 }
 
 type globals struct {

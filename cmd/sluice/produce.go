@@ -13,7 +13,7 @@ import (
 type produceCommand struct {
 	Wait   bool   `help:"Wait for each event's verdict, and print it."`
 	JSON   bool   `name:"json" help:"Wait, and print the verdicts as JSON Lines."`
-	Stream string `arg:"" enum:"actions,messages" help:"The stream: actions or messages."`
+	Stream string `arg:"" enum:"actions,messages,delegations,blocks" help:"The stream: actions, messages, delegations or blocks."`
 	File   string `arg:"" optional:"" help:"JSON Lines of events. The default is standard input."`
 }
 

@@ -12,6 +12,8 @@ import (
 
 type verifyCommand struct {
 	Log verifyLogCommand `cmd:"" help:"Check the log and the tables against signed checkpoints. Exits 1 if anything was changed."`
+	delegationChecks
+	blockChecks
 }
 
 type verifyLogCommand struct {

@@ -38,6 +38,10 @@ var parts = []struct {
 	{"webhooks", (*bench).webhooks},
 	{"queries", (*bench).queries},
 	{"firewall", (*bench).firewall},
+	{"delegations", (*bench).delegations},
+	{"blocks", (*bench).blocks},
+	{"replay", (*bench).replay},
+	{"hook", (*bench).hook},
 }
 
 func main() {

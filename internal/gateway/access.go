@@ -29,7 +29,7 @@ func prepareKey(_ *call, before *control.Entry, change *events.PolicyChange) (an
 	if before != nil {
 		return nil, nil
 	}
-	if key := change.Resource.Key; key.Permissions == nil {
+	if key := change.Resource.Key; key.Permissions == nil && len(key.Agents) == 0 {
 		key.Permissions = []string{control.Evaluate}
 	}
 	return issueToken(change), nil

@@ -27,6 +27,9 @@ func (c *call) readAction() (*events.Action, error) {
 
 // ask returns an input's verdict, or its rejection as an error.
 func (g *Gateway) ask(c *call, input *events.ActionInput) (*events.ActionVerdict, error) {
+	if err := g.CheckDelegation(c.ctx, c.policy, input); err != nil {
+		return nil, err
+	}
 	verdict, err := g.Actions.Ask(c.ctx, input)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -29,15 +30,18 @@ const AnswerTimeout = 10 * time.Second
 
 // A Gateway is what the handlers need of the rest of the node.
 type Gateway struct {
-	Logger     *slog.Logger
-	Policies   *stream.Policies
-	Admitter   *admit.Admitter
-	Actions    *stream.Door[events.ActionInput, events.ActionVerdict]
-	Messages   *stream.Door[events.MessageInput, events.MessageVerdict]
-	Control    *stream.Door[events.PolicyChange, events.PolicyVerdict]
-	Deliveries *stream.Door[events.DeliveryInput, events.DeliveryVerdict]
-	Trail      *trail.Trail
-	Search     *search.Service
+	Logger      *slog.Logger
+	Policies    *stream.Policies
+	Admitter    *admit.Admitter
+	Actions     *stream.Door[events.ActionInput, events.ActionVerdict]
+	Messages    *stream.Door[events.MessageInput, events.MessageVerdict]
+	Control     *stream.Door[events.PolicyChange, events.PolicyVerdict]
+	Deliveries  *stream.Door[events.DeliveryInput, events.DeliveryVerdict]
+	Calls       *stream.Door[events.CallInput, events.CallVerdict]
+	Delegations *stream.Door[events.DelegationInput, events.DelegationVerdict]
+	Blocks      *stream.Door[events.BlockInput, events.BlockVerdict]
+	Trail       *trail.Trail
+	Search      *search.Service
 	// Tables is read for what is too old for the processors to hold.
 	Tables *clickhouse.DB
 	Node   Node
@@ -132,7 +136,8 @@ func (g *Gateway) Routes() []Route {
 		route("POST /v1/checkpoints", g.checkpoints(true), read),
 		route("GET /v1/checkpoints/{stream}/{partition}/consistency", g.proveGrowth, read),
 	}
-	for _, r := range g.resources() {
+	routes = slices.Concat(routes, g.delegationRoutes(), g.blockRoutes(), g.forensicRoutes(), g.consoleRoutes())
+	for _, r := range slices.Concat(g.resources(), g.delegationResources(), g.blockResources()) {
 		routes = append(routes, r.routes()...)
 	}
 	return routes

@@ -100,13 +100,18 @@ func newRegistered(subject string, version, id int, schema string) *registered {
 // eventsByTopic names the event on each of a tenant's topics, and on those that all share.
 func eventsByTopic(tenant string) map[string]string {
 	return map[string]string{
-		events.InTopic(tenant, events.Actions.Name):  events.ActionCodec.Name,
-		events.InTopic(tenant, events.Messages.Name): events.MessageCodec.Name,
-		events.Messages.VerdictTopic():               events.Messages.Verdicts.Name,
-		events.OutTopic(tenant):                      events.ResultCodec.Name,
-		events.RejectedTopic:                         events.RejectedCodec.Name,
-		events.Actions.VerdictTopic():                events.Actions.Verdicts.Name,
-		events.Control.VerdictTopic():                events.Control.Verdicts.Name,
+		events.InTopic(tenant, events.Actions.Name):     events.ActionCodec.Name,
+		events.InTopic(tenant, events.Messages.Name):    events.MessageCodec.Name,
+		events.Messages.VerdictTopic():                  events.Messages.Verdicts.Name,
+		events.InTopic(tenant, events.Delegations.Name): events.HopCodec.Name,
+		events.InTopic(tenant, events.Blocks.Name):      events.EnvelopeCodec.Name,
+		events.Delegations.VerdictTopic():               events.Delegations.Verdicts.Name,
+		events.Blocks.VerdictTopic():                    events.Blocks.Verdicts.Name,
+		events.Calls.VerdictTopic():                     events.Calls.Verdicts.Name,
+		events.OutTopic(tenant):                         events.ResultCodec.Name,
+		events.RejectedTopic:                            events.RejectedCodec.Name,
+		events.Actions.VerdictTopic():                   events.Actions.Verdicts.Name,
+		events.Control.VerdictTopic():                   events.Control.Verdicts.Name,
 	}
 }
 

@@ -23,10 +23,11 @@ import (
 
 // kinds are in an order in which each can refer only to those before it.
 func kinds() []*control.Kind {
-	return []*control.Kind{
-		control.Plans, control.Tenants, control.Judges, control.Packs, control.Pipelines, control.Workspaces,
-		control.Channels, control.Webhooks, control.Exceptions, control.Monitors, control.Keys,
-	}
+	return slices.Concat(
+		[]*control.Kind{control.Plans, control.Tenants, control.Judges, control.Packs, control.Pipelines, control.Workspaces, control.Channels},
+		control.DelegationKinds, control.BlockKinds,
+		[]*control.Kind{control.Guardrails, control.Agents, control.Webhooks, control.Exceptions, control.Monitors, control.Keys},
+	)
 }
 
 // An Item is one resource. Its ID may be empty in a file.

@@ -62,8 +62,13 @@ type run[T any] struct {
 
 // Run returns how many events are durable on the topic, and how many lines were skipped.
 func (j Job) Run(ctx context.Context, connection *client.Connection, stream string, in io.Reader) (produced, failed int, err error) {
-	if stream == events.Messages.Name {
+	switch stream {
+	case events.Messages.Name:
 		return (&run[events.Message]{Job: j, format: messages}).all(ctx, connection, in)
+	case events.Delegations.Name:
+		return (&run[events.Hop]{Job: j, format: delegations}).all(ctx, connection, in)
+	case events.Blocks.Name:
+		return (&run[events.Envelope]{Job: j, format: blocks}).all(ctx, connection, in)
 	}
 	return (&run[events.Action]{Job: j, format: actions}).all(ctx, connection, in)
 }

@@ -92,7 +92,16 @@ func (s *server) startStreams(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return s.startWebhooks(ctx)
+	g.Calls, err = startStream(ctx, s, wiring[events.CallInput, events.CallVerdict]{processor: stream.Calls, tables: clickhouse.CallTables(), ocsf: ocsf.OfCall})
+	if err != nil {
+		return err
+	}
+	for _, start := range []func(context.Context) error{s.startDelegations, s.startBlocks, s.startWebhooks} {
+		if err := start(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // hear passes a case to the judge if it waits for that, and puts the judgement back in the log.
@@ -108,8 +117,16 @@ func hear[V, I any](s *server, judged func(events.Stamp, string, *events.Judgeme
 
 func (s *server) admitAction(policy control.Policy, stamp events.Stamp, value []byte) *events.ActionInput {
 	in := s.gateway.Admitter.ActionRecord(policy, stamp, value)
+	if !in.Task && in.Delegation == "" {
+		return in
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), gateway.AnswerTimeout)
+	defer cancel()
+	if err := s.gateway.CheckDelegation(ctx, policy, in); err != nil {
+		return s.gateway.Admitter.Refuse(in, value, events.AsRejection(err, events.CodeInternal))
+	}
 	if in.Task {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
 		_ = s.gateway.CountTasks(ctx, policy, in, time.Second) // without it, the task's own partition still enforces the quota
 	}
@@ -124,7 +141,11 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 	}
 	runner := &stream.Runner[I, V]{Log: s.log, Processor: p, Policies: s.policies, Replies: s.replies, SnapshotBytes: s.config.SnapshotBytes}
 	door := stream.NewDoor(s.log, p, partitions, s.replies)
-	runner.Begin = func(ctx context.Context, state stream.State[I, V], id string) { w.begin(ctx, door, state, id) }
+	runner.Begin = func(ctx context.Context, state stream.State[I, V], id string) {
+		if w.begin != nil {
+			w.begin(ctx, door, state, id)
+		}
+	}
 	s.run(runner.Start(), door.Run)
 
 	f := flow{name: p.Name, work: p.WorkTopic(), verdicts: p.VerdictTopic(), hasInTopics: w.admit != nil}

@@ -31,9 +31,6 @@ type Entry struct {
 // ErrEnough ends a Read early, and without an error.
 var ErrEnough = errors.New("enough has been read")
 
-// Chains lists every stream.
-var Chains = []Chain{chainOf(events.Control), chainOf(events.Actions), chainOf(events.Messages), chainOf(events.Deliveries)}
-
 func chainOf[I, V any](s events.Stream[I, V]) Chain {
 	return Chain{s.Name, s.VerdictTopic(), s.Code, func(ctx context.Context, l *Log, partition int32, from Cursor, each func(*Entry) error) error {
 		reader, err := NewReader(ctx, l, s, partition, from)

@@ -28,7 +28,7 @@ func (a *Admitter) Action(policy control.Policy, stamp events.Stamp, action *eve
 		Stamp: stamp, Agent: agentOf(key, stamp.KeyID, action), Session: events.Value(action.Session), Command: action.Command,
 		Cwd: events.Value(action.Cwd), Tool: events.Value(action.Tool), Context: events.Value(action.Context), Tier: action.Tier,
 		GroundRules: events.Value(action.GroundRules), Gate2Mode: events.Value(action.Gate2Mode),
-		Task: events.Value(action.Task), TimeoutSeconds: events.Value(action.TimeoutSeconds), History: events.Value(policy.Tenant(stamp.Tenant)).History,
+		Delegation: events.Value(action.Delegation), Task: events.Value(action.Task), TimeoutSeconds: events.Value(action.TimeoutSeconds), History: events.Value(policy.Tenant(stamp.Tenant)).History,
 	}
 	pipeline, err := addChecks(policy, key, action, in)
 	if err != nil {
@@ -46,7 +46,7 @@ func (a *Admitter) Action(policy control.Policy, stamp events.Stamp, action *eve
 	covered := a.hash(in.Command, in.Cwd, in.Tool, in.Agent, in.Pipeline, in.Workspace, tier, stamp.Tenant)
 	in.CommandHash = covered[:16]
 	in.BodyHash = a.shortHash(string(in.CommandHash), in.Context, in.Session, in.GroundRules, in.Gate2Mode, occurred,
-		strconv.FormatBool(in.Task), strconv.Itoa(in.TimeoutSeconds))
+		strconv.FormatBool(in.Task), strconv.Itoa(in.TimeoutSeconds), in.Delegation)
 	in.Secrets = a.maskAll(&in.Command, &in.Context, &in.Agent, &in.Session, &in.Cwd, &in.Tool, &in.GroundRules, &in.Stamp.EventID)
 	if len(in.Command)+len(in.Context)+len(in.GroundRules) > maxMaskedBytes {
 		return nil, events.Reject(events.CodeTooLarge, "with their secrets masked, the command and context are over %d bytes", maxMaskedBytes)

@@ -117,6 +117,11 @@ func DeliveryPartition(in *events.DeliveryInput, partitions int32) int32 {
 	return Partition(in.Stamp.Tenant, in.Webhook, partitions)
 }
 
+// CallPartition keeps an agent's calls together, and so all its tasks.
+func CallPartition(in *events.CallInput, partitions int32) int32 {
+	return Partition(in.Stamp.Tenant, in.Agent, partitions)
+}
+
 // CasePartition returns the partition that an audit id names. An id that names none is simply not found in the first.
 func CasePartition(id string, partitions int32) int32 {
 	if partition, ok := events.PartitionOfID(id); ok && partition < partitions {

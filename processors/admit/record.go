@@ -53,6 +53,11 @@ func decode[T any](policy control.Policy, tenant string, value []byte, codec *ev
 	return decoder.Decode(body)
 }
 
+// Refuse returns the input that stands for an admitted action that failed a later check.
+func (a *Admitter) Refuse(in *events.ActionInput, value []byte, err error) *events.ActionInput {
+	return &events.ActionInput{Stamp: a.refused(in.Stamp, &in.Stamp.EventID, value, err)}
+}
+
 func (a *Admitter) refused(stamp events.Stamp, eventID *string, value []byte, err error) events.Stamp {
 	if id := events.Value(eventID); len(id) <= events.MaxNameBytes {
 		stamp.EventID = a.Mask(id)

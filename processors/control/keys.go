@@ -2,6 +2,7 @@ package control
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -71,8 +72,8 @@ func Permits(key *events.Key, permission string) bool {
 
 func checkKey(policy Policy, change *events.PolicyChange) error {
 	key := change.Resource.Key
-	if len(key.Permissions) == 0 {
-		return errors.New("a key needs at least one permission")
+	if len(key.Permissions)+len(key.Agents) == 0 {
+		return errors.New("a key needs at least one permission, or an agent that it may call")
 	}
 	for _, permission := range key.Permissions {
 		if !slices.Contains(Permissions, permission) {
@@ -84,7 +85,10 @@ func checkKey(policy Policy, change *events.PolicyChange) error {
 	} else if key.Workspace != "" && policy.Get(Workspaces, tenant, key.Workspace) == nil {
 		return fmt.Errorf("there is no workspace %q", events.Clip(key.Workspace, events.MaxNameBytes))
 	}
-	return checkSizes(sized{"name", key.Name, events.MaxNameBytes}, sized{"agent", key.Agent, events.MaxNameBytes})
+	return cmp.Or(
+		checkSizes(sized{"name", key.Name, events.MaxNameBytes}, sized{"agent", key.Agent, events.MaxNameBytes}),
+		checkNames("agents", key.Agents), checkRate(key.CallsPerMinute),
+	)
 }
 
 // KeyOf returns the settings of an input's key. They are empty for the Kafka door.

@@ -42,6 +42,10 @@ func resolve(schema *events.ProducerSchema) (decoder any, err error) {
 		return events.ActionCodec.Resolve(schema.Schema)
 	case events.MessageCodec.Name:
 		return events.MessageCodec.Resolve(schema.Schema)
+	case events.HopCodec.Name:
+		return events.HopCodec.Resolve(schema.Schema)
+	case events.EnvelopeCodec.Name:
+		return events.EnvelopeCodec.Resolve(schema.Schema)
 	}
 	return nil, errors.New("only Sluice writes that event")
 }

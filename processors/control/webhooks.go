@@ -32,13 +32,14 @@ const (
 // EventCheckpoint belongs to no one tenant: any may witness the log.
 const EventCheckpoint = "checkpoint.signed"
 
-// Events lists those that a webhook can ask for. The last three belong to streams that send nothing yet.
+// Events lists those that a webhook can ask for.
 var Events = []string{
 	"evaluation.allowed", "evaluation.review", "evaluation.blocked",
 	"task.pending", "task.validating", "task.approved", "task.executing", "task.completed", "task.failed", "task.aborted",
 	"approval.pending", "approval.approved", "approval.rejected", "approval.expired", "approval.used", "approval.withdrawn",
 	"scope.violation", "message.delivered", "message.blocked", "policy.changed", EventCheckpoint,
-	"guardrail.triggered", "delegation.denied", "equivocation.detected",
+	"call.completed", "call.blocked", "call.failed", "guardrail.triggered",
+	"delegation.allowed", "delegation.denied", "block.accepted", "block.refused", "equivocation.detected",
 }
 
 func init() {

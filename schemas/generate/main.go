@@ -22,7 +22,8 @@ import (
 var topLevel = []string{
 	"Action", "Message", "Result", "Rejected",
 	"ActionInput", "ActionVerdict", "MessageInput", "MessageVerdict", "PolicyChange", "PolicyVerdict",
-	"DeliveryInput", "DeliveryVerdict", "Checkpoint",
+	"DeliveryInput", "DeliveryVerdict", "Checkpoint", "CallInput", "CallVerdict",
+	"Hop", "DelegationInput", "DelegationVerdict", "Envelope", "BlockInput", "BlockVerdict",
 }
 
 func main() {

@@ -38,6 +38,9 @@ func same(names ...string) map[string]string {
 var auditTables = map[string]auditTable{
 	"evaluations":    {same("agent", "session", "verdict", "allowed", "gate", "rule", "pipeline", "workspace", "key_id", "task_id", "event_id"), "command"},
 	"messages":       {same("sender as agent", "channel", "topic", "verdict", "allowed", "rule", "key_id", "event_id"), "content"},
+	"calls":          callAudit,
+	"delegations":    delegationAudit,
+	"blocks":         blockAudit,
 	"scope_checks":   {same("agent", "workspace", "allowed", "key_id"), "command"},
 	"policy_changes": {same("kind", "operation", "id", "key_id"), "resource"},
 	"rejected":       {same("code", "event_id"), "cause"},
@@ -214,7 +217,7 @@ func (db *DB) Export(ctx context.Context, q AuditQuery, ocsf bool, begin func(na
 // DecisionSeq returns the sequence number of the record that holds the verdict with an audit id, or 0.
 // For what waited for the judge, that is a later record than the id names.
 func (db *DB) DecisionSeq(ctx context.Context, stream, tenant, id string) (seq uint64, err error) {
-	table := map[string]string{events.Actions.Name: "evaluations", events.Messages.Name: "messages"}[stream]
+	table := map[string]string{events.Actions.Name: "evaluations", events.Messages.Name: "messages", events.Calls.Name: "calls"}[stream]
 	err = db.each(ctx, "SELECT log_seq FROM "+table+" WHERE tenant = {tenant:String} AND audit_id = {id:String}",
 		map[string]string{"tenant": tenant, "id": id}, func(rows driver.Rows) error { return rows.Scan(&seq) })
 	return seq, err

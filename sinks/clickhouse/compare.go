@@ -38,6 +38,12 @@ func (db *DB) Compare(ctx context.Context, name string, partition int32, due int
 		return compare(ctx, db, name, partition, due, MessageTables())
 	case events.Deliveries.Name:
 		return compare(ctx, db, name, partition, due, DeliveryTables())
+	case events.Calls.Name:
+		return compare(ctx, db, name, partition, due, CallTables())
+	case events.Delegations.Name:
+		return compare(ctx, db, name, partition, due, DelegationTables())
+	case events.Blocks.Name:
+		return compare(ctx, db, name, partition, due, BlockTables())
 	}
 	return nil, fmt.Errorf("there is no stream %s", name)
 }
@@ -164,6 +170,9 @@ func (db *DB) Strays(ctx context.Context, partitions map[string]int) (strays []*
 	add(events.Actions.Name, tableNames(ActionTables()))
 	add(events.Messages.Name, tableNames(MessageTables()))
 	add(events.Deliveries.Name, tableNames(DeliveryTables()))
+	add(events.Calls.Name, tableNames(CallTables()))
+	add(events.Delegations.Name, tableNames(DelegationTables()))
+	add(events.Blocks.Name, tableNames(BlockTables()))
 	for _, table := range slices.Sorted(maps.Keys(known)) {
 		query := fmt.Sprintf("SELECT toString(tuple(*)) FROM %s WHERE NOT (%s) OR log_seq >= bitShiftLeft(toUInt64(1), 48) LIMIT 1", table, strings.Join(known[table], " OR "))
 		err := db.each(ctx, query, nil, func(rows driver.Rows) error {

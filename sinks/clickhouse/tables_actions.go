@@ -50,6 +50,7 @@ func evaluations() Table[events.ActionVerdict] {
 		col("waivers", eachObjection(func(o events.Objection) string { return o.Waiver })),
 		col("pipeline", func(v row) string { return v.Action().Pipeline }),
 		col("workspace", func(v row) string { return v.Action().Workspace }),
+		col("delegation", func(v row) string { return v.Action().Delegation }),
 		col("judge", func(v row) string { return events.Value(v.Decision.Gate2).Judge }),
 		col("approval_id", func(v row) string { return v.Decision.ApprovalID }),
 		col("policy_version", func(v row) uint64 { return uint64(v.Link.PolicyVersion) }),

@@ -165,19 +165,13 @@ func (s Set) Redact(text string, spent func() bool) (string, *events.Objection) 
 	subject := newSubject(text)
 	for i := range s {
 		p := &s[i]
-		if !p.mayMatch(subject) {
-			continue
-		}
 		var out strings.Builder
 		copied := 0
-		match, err := p.re.FindStringMatch(subject.text)
-		for ; err == nil && match != nil && !spent(); match, err = p.re.FindNextMatch(match) {
-			if start, length := match.ByteRange(); length > 0 {
-				out.WriteString(subject.text[copied:start] + Redacted)
-				copied = start + length
-			}
-		}
-		if err != nil || spent() {
+		whole := p.each(subject, spent, func(start, end int) {
+			out.WriteString(subject.text[copied:start] + Redacted)
+			copied = end
+		})
+		if !whole {
 			return Redacted, new(p.outOfBudget())
 		}
 		if copied > 0 {
@@ -185,6 +179,30 @@ func (s Set) Redact(text string, spent func() bool) (string, *events.Objection) 
 		}
 	}
 	return subject.text, nil
+}
+
+// Find calls found for every match. It returns false if the budget runs out first.
+func (s Set) Find(text string, spent func() bool, found func(pattern, start, end int)) bool {
+	subject := newSubject(text)
+	for i := range s {
+		if !s[i].each(subject, spent, func(start, end int) { found(i, start, end) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *pattern) each(s subject, spent func() bool, found func(start, end int)) (whole bool) {
+	if !p.mayMatch(s) {
+		return true
+	}
+	match, err := p.re.FindStringMatch(s.text)
+	for ; err == nil && match != nil && !spent(); match, err = p.re.FindNextMatch(match) {
+		if start, length := match.ByteRange(); length > 0 {
+			found(start, start+length)
+		}
+	}
+	return err == nil && !spent()
 }
 
 func (p *pattern) outOfBudget() events.Objection {

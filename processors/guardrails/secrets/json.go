@@ -72,6 +72,17 @@ func findInJSON(text string, depth int) []Span {
 	return spans
 }
 
+// FindInField is Find for the decoded value of a JSON field, whose name may say that all of it is a secret.
+func FindInField(name, text string) []Span {
+	kind := kindOfName(name)
+	if kind == "" {
+		return Find(text)
+	}
+	s := scanner{text: text}
+	s.jsonField(kind)
+	return merge(append(s.wholeValues(), Find(text)...))
+}
+
 // jsonField reads the whole text as the value of a field of that kind.
 func (s *scanner) jsonField(kind string) {
 	v := value{end: len(s.text), text: s.text, quote: `'`}

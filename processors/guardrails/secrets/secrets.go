@@ -56,16 +56,21 @@ func Mask(text string, key []byte) (masked string, kinds []string) {
 
 func replace(text string, spans []Span, key []byte) string {
 	var out strings.Builder
-	mac, done := hmac.New(sha256.New, key), 0
+	done := 0
 	for _, span := range spans {
-		mac.Reset()
-		_, _ = io.WriteString(mac, text[span.Start:span.End]) // a hash takes every write
 		out.WriteString(text[done:span.Start])
-		out.WriteString(markerPrefix + span.Kind + "_" + hex.EncodeToString(mac.Sum(nil)[:4]) + "__")
+		out.WriteString(Marker(span.Kind, text[span.Start:span.End], key))
 		done = span.End
 	}
 	out.WriteString(text[done:])
 	return out.String()
+}
+
+// Marker returns what Mask puts in place of a secret.
+func Marker(kind, secret string, key []byte) string {
+	mac := hmac.New(sha256.New, key)
+	_, _ = io.WriteString(mac, secret) // a hash takes every write
+	return markerPrefix + kind + "_" + hex.EncodeToString(mac.Sum(nil)[:4]) + "__"
 }
 
 // merge joins spans that overlap or touch. Of two that are the same, the later

@@ -1,0 +1,7 @@
+package main
+
+// delegationCommands are top-level commands.
+type delegationCommands struct{}
+
+// delegationChecks are commands under verify.
+type delegationChecks struct{}

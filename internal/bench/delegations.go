@@ -1,0 +1,5 @@
+package main
+
+import "context"
+
+func (b *bench) delegations(context.Context) error { return nil }
