@@ -160,6 +160,21 @@ func TestVerifyLogNamesTheFirstTamperedRecord(t *testing.T) {
 		})
 	}
 
+	t.Run("beside the chain", func(t *testing.T) {
+		topics := copyLog(t, s.Auditor)
+		chain := topics[topic]
+		rival := rewritten(t, chain[2], func(v *events.ActionVerdict) { v.RuleVersion = "0" })
+		duplicate := rewritten(t, chain[3], func(*events.ActionVerdict) {})
+		topics[topic] = slices.Insert(chain, 5, rival, duplicate)
+		response{t: t, text: topics.verify(t, flags...).want(t, 0).stdout}.want(0, "leftovers=2")
+
+		// A stray stays on the topic for ever, so it must not hide what is done later.
+		topics = copyLog(t, s.Auditor)
+		chain = topics[topic]
+		topics[topic] = slices.Insert(chain[:7], 5, forged(t, chain[2]), forged(t, chain[3]))
+		response{t: t, text: topics.verify(t, flags...).want(t, 1).stdout}.want(0, "leftovers=0", "faults.#=2",
+			"faults.0.place="+topic, "faults.0.offset=5", "faults.0.problem~inserted after record 5", "faults.1.seq=8")
+	})
 	t.Run("with the checkpoints removed too", func(t *testing.T) {
 		topics := copyLog(t, s.Auditor)
 		topics[topic][3] = forged(t, topics[topic][3])

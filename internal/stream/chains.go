@@ -16,6 +16,8 @@ type Chain struct {
 	Code        byte
 	// Read calls each for the accepted records after a cursor, up to the partition's present end or until each returns ErrEnough.
 	Read func(ctx context.Context, l *Log, partition int32, from Cursor, each func(*Entry) error) error
+	// Audit is Read from the start, and also accounts for the records that were not accepted.
+	Audit func(ctx context.Context, l *Log, partition int32, each func(*Entry) error) (Leftovers, error)
 }
 
 // An Entry is a Record without its type.
@@ -28,25 +30,34 @@ type Entry struct {
 	Verdict     any
 }
 
-// ErrEnough ends a Read early, and without an error.
+// ErrEnough ends a Read or a Drain early, and without an error.
 var ErrEnough = errors.New("enough has been read")
 
 func chainOf[I, V any](s events.Stream[I, V]) Chain {
-	return Chain{s.Name, s.VerdictTopic(), s.Code, func(ctx context.Context, l *Log, partition int32, from Cursor, each func(*Entry) error) error {
-		reader, err := NewReader(ctx, l, s, partition, from)
-		if err != nil {
-			return err
-		}
-		defer reader.Close()
-		err = reader.Drain(ctx, func(r *Record[V]) error {
+	untyped := func(each func(*Entry) error) func(*Record[V]) error {
+		return func(r *Record[V]) error {
 			link, input, _ := s.Parts(r.Verdict)
 			return each(&Entry{r.Value, r.Hash, r.Offset, r.Seq, link, s.Stamp(input), r.Verdict})
-		})
-		if errors.Is(err, ErrEnough) {
-			return nil
 		}
+	}
+	return Chain{
+		Name: s.Name, Topic: s.VerdictTopic(), Code: s.Code,
+		Read: func(ctx context.Context, l *Log, partition int32, from Cursor, each func(*Entry) error) error {
+			return read(ctx, l, s, partition, from, untyped(each))
+		},
+		Audit: func(ctx context.Context, l *Log, partition int32, each func(*Entry) error) (Leftovers, error) {
+			return audit(ctx, l, s, partition, untyped(each))
+		},
+	}
+}
+
+func read[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], partition int32, from Cursor, each func(*Record[V]) error) error {
+	reader, err := NewReader(ctx, l, s, partition, from)
+	if err != nil {
 		return err
-	}}
+	}
+	defer reader.Close()
+	return reader.Drain(ctx, each)
 }
 
 // AuditID returns the id of one of the chain's records.

@@ -52,6 +52,8 @@ type Reader[V any] struct {
 	link      func(*V) *events.Link
 	topic     string
 	partition int32
+	// yieldLeftovers has the records that are not accepted returned too, with a Seq of 0.
+	yieldLeftovers bool
 
 	from Cursor // read again, to prove that this is still the log that it was taken from
 	next int64
@@ -123,6 +125,9 @@ func (r *Reader[V]) accept(raw *kgo.Record) (none Record[V], err error) {
 	}
 	link := r.link(verdict)
 	if !bytes.Equal(link.Prev, r.head[:]) {
+		if r.yieldLeftovers {
+			return Record[V]{Verdict: verdict, Value: raw.Value, Hash: hash, Offset: raw.Offset}, nil
+		}
 		return none, nil
 	}
 	if link.Seq != r.seq+1 || link.Partition != int(r.partition) {
@@ -147,7 +152,9 @@ func (r *Reader[V]) Drain(ctx context.Context, each func(*Record[V]) error) erro
 	for end := r.tail.end; r.next < end; {
 		records, fault := r.Next(ctx)
 		for i := range records {
-			if err := each(&records[i]); err != nil {
+			if err := each(&records[i]); errors.Is(err, ErrEnough) {
+				return nil
+			} else if err != nil {
 				return err
 			}
 		}

@@ -36,10 +36,15 @@ type Fault struct {
 	Partition int32  `json:"partition"`
 	Seq       int64  `json:"seq,omitzero"`
 	AuditID   string `json:"audit_id,omitempty"`
-	Problem   string `json:"problem"`
+	// Offset is set, in place of Seq, for a record that is on the topic but not in the chain.
+	Offset  *int64 `json:"offset,omitzero"`
+	Problem string `json:"problem"`
 }
 
 func (f *Fault) String() string {
+	if f.Offset != nil {
+		return fmt.Sprintf("%s, partition %d, offset %d: %s", f.Place, f.Partition, *f.Offset, f.Problem)
+	}
 	if f.Seq == 0 {
 		return fmt.Sprintf("%s: %s", f.Place, f.Problem)
 	}
@@ -50,7 +55,9 @@ func (f *Fault) String() string {
 type Report struct {
 	Records int64 `json:"records"`
 	// Unsigned counts the records that are newer than every checkpoint.
-	Unsigned    int64    `json:"unsigned"`
+	Unsigned int64 `json:"unsigned"`
+	// Leftovers counts the duplicates and stale owners' records, which every reader skips.
+	Leftovers   int64    `json:"leftovers"`
 	Checkpoints int      `json:"checkpoints"`
 	Witnessed   int      `json:"witnessed"`
 	Faults      []*Fault `json:"faults"`
@@ -93,6 +100,7 @@ func (v *Verification) Run(ctx context.Context) (*Report, error) {
 	parts, err := checks.Wait()
 	for _, part := range parts {
 		report.Records, report.Unsigned, report.Faults = report.Records+part.Records, report.Unsigned+part.Unsigned, append(report.Faults, part.Faults...)
+		report.Leftovers += part.Leftovers
 	}
 	for name := range all {
 		report.Faults = append(report.Faults, &Fault{Place: events.VerdictPrefix + name.stream, Partition: name.partition, Seq: 1, Problem: "the whole partition was removed"})
@@ -138,7 +146,7 @@ func (v *Verification) partition(ctx context.Context, t *tree, said claims) (_ *
 		}
 	}
 	var inLog, inCopy *Fault
-	err = t.read(ctx, 0, func(record *stream.Entry) (err error) {
+	leftovers, err := t.chain.Audit(ctx, t.log, t.partition, func(record *stream.Entry) (err error) {
 		if inLog, err = w.step(ctx, record); err == nil && inLog != nil {
 			return stream.ErrEnough
 		}
@@ -156,13 +164,20 @@ func (v *Verification) partition(ctx context.Context, t *tree, said claims) (_ *
 	case inCopy == nil:
 		inCopy, err = copies(ctx, nil)
 	}
+	report := &Report{Records: t.size, Unsigned: t.size - w.signed, Leftovers: leftovers.Harmless}
+	// A break in the chain makes strays of the true records after it.
+	if stray := leftovers.Stray; stray != nil && (inLog == nil || inLog.Seq > stray.After+1) {
+		report.Faults = []*Fault{{
+			Place: t.chain.Topic, Partition: t.partition, Offset: &stray.Offset,
+			Problem: fmt.Sprintf("it was inserted after record %d, and does not continue the chain: %s", stray.After, stray.Problem),
+		}}
+	}
 	// Where the log is wrong, a copy that differs from it may well be right.
-	report := &Report{Records: t.size, Unsigned: t.size - w.signed}
 	if fault := cmp.Or(inLog, inCopy); fault != nil {
 		if fault.Seq > 0 && w.size > 0 {
 			fault.AuditID = events.RecordID("evt_", w.chain.Code, int(w.partition), fault.Seq, w.salt)
 		}
-		report.Faults = []*Fault{fault}
+		report.Faults = append(report.Faults, fault)
 	}
 	return report, err
 }
