@@ -29,6 +29,7 @@ func TestAuditPagesAndExports(t *testing.T) {
 	s.call("GET /v1/audit?agent=a&limit=3&cursor="+url.QueryEscape(first.field("nextCursor")), "").want(200, "events.#=1", "events.0.command=ls")
 	s.call("GET /v1/audit?verdict=block", "").want(200, "events.#=1")
 	s.call("GET /v1/audit?q=STATUS", "").want(200, "events.#=1")
+	s.call("GET /v1/audit?agent=nobody", "").want(200, "events.#=0")
 	s.call("GET /v1/audit?agnet=a", "").want(400, "error~agnet")
 	export := func(format string) string {
 		return s.call("GET /v1/audit/export?agent=a&format="+format, "").want(200).text

@@ -181,6 +181,10 @@ func plain(value reflect.Value) any {
 
 const auditColumns = "SELECT * EXCEPT (log_stream, log_offset, log_check, log_time) FROM "
 
+// filterFirst ends a query of the newest few rows. By default the limit's bound on time takes the
+// place of the query's own conditions in PREWHERE, so wide columns are read for rows that don't match.
+const filterFirst = " SETTINGS use_top_k_dynamic_filtering = 0"
+
 // AuditPage calls each for up to limit rows before a cursor, newest first.
 func (db *DB) AuditPage(ctx context.Context, q AuditQuery, cursor string, limit int, each func(*Row) error) error {
 	parameters := map[string]string{}
@@ -194,7 +198,11 @@ func (db *DB) AuditPage(ctx context.Context, q AuditQuery, cursor string, limit 
 	if cursor != "" {
 		where += " AND time <= fromUnixTimestamp64Milli({at:Int64}, 'UTC') AND (time < fromUnixTimestamp64Milli({at:Int64}, 'UTC') OR audit_id < {before:String})"
 	}
-	return db.rows(ctx, fmt.Sprintf("%s%s WHERE %s ORDER BY time DESC, audit_id DESC LIMIT %d", auditColumns, q.table(), where, limit), parameters, nil, each)
+	// Only an order by time alone stops reading at the limit, so that first finds how far back the page goes.
+	const query = auditColumns + `%[1]s WHERE %[2]s
+		AND time >= (SELECT minOrNull(time) FROM (SELECT time FROM %[1]s WHERE %[2]s ORDER BY time DESC LIMIT %[3]d))
+		ORDER BY time DESC, audit_id DESC LIMIT %[3]d` + filterFirst
+	return db.rows(ctx, fmt.Sprintf(query, q.table(), where, limit), parameters, nil, each)
 }
 
 // Export calls each for every row, oldest first. If ocsf is set, a row's one value is an OCSF record.

@@ -133,19 +133,23 @@ func (db *DB) Nearest(ctx context.Context, s Search, vector []float32) (found []
 	return found, err
 }
 
-// Containing returns the newest texts whose command has all the words, through the text index.
+// Containing returns texts whose command has all the words, newest first.
 func (db *DB) Containing(ctx context.Context, s Search, words []string) ([]*Text, error) {
-	return db.newest(ctx, s, "hasAllTokens(lower(command), {words:String})", map[string]string{"words": strings.Join(words, " ")})
+	return db.matching(ctx, s, "hasAllTokens(lower(command), {words:String})", map[string]string{"words": strings.Join(words, " ")})
 }
 
-// RuledBy returns the newest texts that one of some rules settled.
+// RuledBy returns texts that one of some rules settled, newest first.
 func (db *DB) RuledBy(ctx context.Context, s Search, rules []string) ([]*Text, error) {
-	return db.newest(ctx, s, "rule IN splitByChar(' ', {rules:String})", map[string]string{"rules": strings.Join(rules, " ")})
+	return db.matching(ctx, s, "rule IN splitByChar(' ', {rules:String})", map[string]string{"rules": strings.Join(rules, " ")})
 }
 
-func (db *DB) newest(ctx context.Context, s Search, condition string, parameters map[string]string) ([]*Text, error) {
+// matching looks in the embedded texts, which are distinct and so few, and in the newest evaluations for
+// those not yet embedded. Going through all the evaluations would read each text every time that it came.
+func (db *DB) matching(ctx context.Context, s Search, condition string, parameters map[string]string) ([]*Text, error) {
 	parameters["tenant"] = s.Tenant
-	// Among the newest 1,000 only, so that a common word does not mean reading everything.
-	return db.texts(ctx, fmt.Sprintf("SELECT * FROM (SELECT %s, 0.0 FROM evaluations WHERE %s AND %s ORDER BY time DESC LIMIT 1000) LIMIT 1 BY text_hash LIMIT %d",
-		textColumns, s.where(), condition, s.K), parameters)
+	return db.texts(ctx, fmt.Sprintf(`SELECT *, 0.0 FROM (
+		SELECT %[1]s FROM embeddings WHERE %[3]s ORDER BY length(command), time DESC LIMIT %[4]d
+		UNION ALL
+		SELECT %[2]s FROM (SELECT * FROM evaluations WHERE %[3]s ORDER BY time DESC LIMIT %[5]d)
+	) ORDER BY time DESC LIMIT 1 BY text_hash`+filterFirst, embeddedColumns, textColumns, s.where()+" AND "+condition, s.K, max(100, 10*s.K)), parameters)
 }
