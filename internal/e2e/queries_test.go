@@ -2,11 +2,11 @@ package e2e
 
 import (
 	"net/http"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
 
+	"example.com/sluice/internal/sqldoc"
 	"example.com/sluice/internal/testenv"
 )
 
@@ -76,21 +76,20 @@ var documentedAnswers = map[string][]string{
 }
 
 func TestTheDocumentedQueries(t *testing.T) {
-	page, err := os.ReadFile(testenv.Path("docs", "sql.md"))
+	queries, err := sqldoc.Read(testenv.Path("docs", "sql.md"))
 	testenv.Must(t, err)
-	queries := regexp.MustCompile("(?s)\n### ([^\n]+)\n.*?```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1)
-	if blocks := strings.Count(string(page), "```sql"); blocks != len(queries) || blocks != len(documentedAnswers) {
-		t.Fatalf("the page has %d queries under %d headings, and the test has %d answers", blocks, len(queries), len(documentedAnswers))
+	if len(queries) != len(documentedAnswers) {
+		t.Fatalf("the page has %d queries, and the test has %d answers", len(queries), len(documentedAnswers))
 	}
 	s := serve(t, t.TempDir(), "--allow-network", "127.0.0.0/8", "--embed-cpu", "0")
 	s.sql("SELECT 1")
 	auditedHistory(s, "neighbour") // whose rows must be in no answer
 	admin, ids := auditedHistory(s, "acme")
 	for _, query := range queries {
-		t.Run(query[1], func(t *testing.T) {
-			want := documentedAnswers[query[1]]
+		t.Run(query.Heading, func(t *testing.T) {
+			want := documentedAnswers[query.Heading]
 			for login, key := range map[string]string{"the operator": s.APIKey, "the tenant": admin} {
-				answer := s.in(t).as(key, "POST /v1/sql", object("query", ids.Replace(query[2]))).want(200).text
+				answer := s.in(t).as(key, "POST /v1/sql", object("query", ids.Replace(query.SQL))).want(200).text
 				rows := strings.Split(strings.TrimSuffix(answer, "\n"), "\n")
 				same := len(rows) == len(want)
 				for i := 0; same && i < len(rows); i++ {

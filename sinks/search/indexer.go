@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/sluice/processors/control"
+	"example.com/sluice/processors/firewall/rules"
 	"example.com/sluice/sinks/clickhouse"
 )
 
@@ -176,7 +177,7 @@ func (x *indexer) embed(ctx context.Context, l *lane) error {
 	batch := l.queue[:min(len(l.queue), batchTexts)]
 	described := make([]string, len(batch))
 	for i, text := range batch {
-		described[i] = x.describe(text)
+		described[i] = Describe(text, x.rules(text.Tenant))
 	}
 	vectors, err := model.Embed(described)
 	if err != nil {
@@ -186,12 +187,12 @@ func (x *indexer) embed(ctx context.Context, l *lane) error {
 	return x.DB.AddEmbeddings(ctx, batch, vectors)
 }
 
-// describe puts the rule's words first, since they say what a command means, and a long one is cut short.
-func (s *Service) describe(text *clickhouse.Text) string {
+// Describe returns what the model reads of a text. The rule's words come first, since they say what a command means, and a long one is cut short.
+func Describe(text *clickhouse.Text, known []rules.Info) string {
 	if text.Rule == "" {
 		return text.Command
 	}
-	for _, rule := range s.rules(text.Tenant) {
+	for _, rule := range known {
 		if rule.ID == text.Rule {
 			return fmt.Sprintf("%s %s", description(rule), text.Command)
 		}
