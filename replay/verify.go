@@ -1,31 +1,23 @@
-// Package replay decides history again from the log, through the live processors' own functions. It has no side effects.
 package replay
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"runtime"
+	"maps"
+	"reflect"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/sourcegraph/conc/pool"
 
+	"example.com/sluice/events"
 	"example.com/sluice/internal/stream"
 )
-
-// maxListed caps the differences that a report spells out.
-const maxListed = 100
-
-// A Report is the outcome of Verify.
-type Report struct {
-	Streams []*Tally `json:"streams"`
-	// Differences has the first of those that were not reproduced.
-	Differences []Difference `json:"differences"`
-
-	mu sync.Mutex
-}
 
 // A Tally counts one stream's records.
 type Tally struct {
@@ -38,121 +30,132 @@ type Tally struct {
 
 // A Difference is a record that replay decided otherwise.
 type Difference struct {
-	AuditID string `json:"audit_id"`
+	AuditID string    `json:"audit_id"`
+	Time    time.Time `json:"time"`
 	// RuleVersion is set if another version of the rules made the record.
-	RuleVersion string         `json:"rule_version,omitempty"`
-	Recorded    jsontext.Value `json:"recorded"`
-	Replayed    jsontext.Value `json:"replayed"`
+	RuleVersion string            `json:"rule_version,omitempty"`
+	Fields      []FieldDifference `json:"fields"`
 }
 
-// OK reports whether every record was reproduced.
-func (r *Report) OK() bool { return len(r.Differences) == 0 }
-
-// Verify decides every record of every stream again, and compares. It calls progress, if
-// set, with the number of records done so far. A log that is damaged or trimmed is an error.
-func Verify(ctx context.Context, log *stream.Log, progress func(records int64)) (*Report, error) {
-	v := &verifier{log: log, policies: stream.NewPolicies(log), report: &Report{}, progress: progress}
-	following, stop := context.WithCancel(ctx)
-	var follower sync.WaitGroup
-	follower.Go(func() { _ = v.policies.Run(following) })
-	defer follower.Wait()
-	defer stop()
-
-	for _, verify := range []func() error{
-		func() error { return verifyStream(ctx, v, stream.Control) },
-		func() error { return verifyStream(ctx, v, stream.Actions) },
-		func() error { return verifyStream(ctx, v, stream.Messages) },
-		func() error { return verifyStream(ctx, v, stream.Deliveries) },
-		func() error { return verifyStream(ctx, v, stream.Calls) },
-		func() error { return verifyStream(ctx, v, stream.Delegations) },
-		func() error { return verifyStream(ctx, v, stream.Blocks) },
-	} {
-		if err := verify(); err != nil {
-			return nil, err
-		}
-	}
-	return v.report, nil
+// A FieldDifference is one part of a record, as JSON.
+type FieldDifference struct {
+	Path     string         `json:"path"`
+	Recorded jsontext.Value `json:"recorded"`
+	Replayed jsontext.Value `json:"replayed"`
 }
 
 type verifier struct {
-	log      *stream.Log
-	policies *stream.Policies
-	report   *Report
-	progress func(int64)
-	done     int64
+	*History
+	Range
+	tenant string
+
+	mu      sync.Mutex
+	tallies map[string]*Tally
+	differs func(*Difference) error
 }
 
-func verifyStream[I, V any](ctx context.Context, v *verifier, p *stream.Processor[I, V]) error {
-	partitions, err := v.log.Partitions(ctx, p.VerdictTopic())
-	if err != nil {
-		return err
+// Verify decides again each record of a range, of one tenant or if that is empty of all, and calls differs for each that comes out
+// otherwise. The records before the range are folded, so it starts from the state that it had. A log that is damaged or trimmed is an error.
+func (h *History) Verify(ctx context.Context, tenant string, within Range, differs func(*Difference) error) (tallies []*Tally, err error) {
+	if err := cmp.Or(within.check(), h.checkTenant(tenant)); err != nil {
+		return nil, err
 	}
-	tally := &Tally{Stream: p.Name, OtherRules: map[string]int64{}}
-	v.report.Streams = append(v.report.Streams, tally)
-	workers := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError().WithMaxGoroutines(runtime.GOMAXPROCS(0))
-	for partition := range partitions {
-		workers.Go(func(ctx context.Context) error {
-			reader, err := stream.NewReader(ctx, v.log, p.Stream, partition, stream.Cursor{})
-			if err != nil {
-				return err
-			}
-			defer reader.Close()
-			machine := stream.NewMachine(p, partition)
-			return reader.Drain(ctx, func(record *stream.Record[V]) error {
-				ruleVersion, difference, err := redecide(ctx, v.policies, p, machine, record)
-				if err == nil {
-					v.count(tally, ruleVersion, difference)
-				}
-				// The recorded verdict is what happened, so one difference does not spread to the next.
-				machine.Evolve(record.Verdict, record.Hash)
-				return err
-			})
-		})
+	v := &verifier{History: h, Range: within, tenant: tenant, tallies: map[string]*Tally{}, differs: differs}
+	for _, f := range flows {
+		v.tallies[f.name()] = &Tally{Stream: f.name(), OtherRules: map[string]int64{}}
+		tallies = append(tallies, v.tallies[f.name()])
 	}
-	return workers.Wait()
+	return tallies, h.each(ctx, h.parts(flows...), func(ctx context.Context, p part) error { return p.flow.verify(ctx, v, p) })
 }
 
-// redecide returns the record's rule version if it is not this build's, and how its verdict differs, if it does.
-func redecide[I, V any](ctx context.Context, policies *stream.Policies, p *stream.Processor[I, V], machine *stream.Machine[I, V], record *stream.Record[V]) (string, *Difference, error) {
-	link, input, _ := p.Parts(record.Verdict)
+func (f *flow[I, V]) verify(ctx context.Context, v *verifier, p part) error {
+	machine, counted := stream.NewMachine(f.Processor, p.partition), Tally{OtherRules: map[string]int64{}}
+	err := f.walk(ctx, v.History, p, func(record *stream.Record[V]) error {
+		// The recorded verdict is what happened, so one difference does not spread to the next.
+		defer machine.Evolve(record.Verdict, record.Hash)
+		if !v.has(f.when(record.Verdict)) || v.tenant != "" && f.stampOf(record.Verdict).Tenant != v.tenant {
+			return nil
+		}
+		counted.Records++
+		difference, err := f.redecide(v.History, machine, record)
+		if err != nil {
+			return err
+		}
+		if difference != nil && difference.RuleVersion != "" {
+			counted.OtherRules[difference.RuleVersion]++
+		}
+		if difference == nil || len(difference.Fields) == 0 {
+			counted.Reproduced++
+			return nil
+		}
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		return v.differs(difference)
+	})
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	total := v.tallies[f.Name]
+	total.Records, total.Reproduced = total.Records+counted.Records, total.Reproduced+counted.Reproduced
+	for version, count := range counted.OtherRules {
+		total.OtherRules[version] += count
+	}
+	return err
+}
+
+// redecide returns nil for a record that comes out byte for byte, and no fields for one that differs only in its schema or its rule version.
+func (f *flow[I, V]) redecide(h *History, machine *stream.Machine[I, V], record *stream.Record[V]) (*Difference, error) {
+	link, input, _ := f.Parts(record.Verdict)
 	at := machine.Link(input, link.SourceGeneration, link.SourceOffset)
-	policy, err := policies.At(ctx, at.PolicyVersion)
+	policy, err := h.policy(at.PolicyVersion)
 	if err != nil {
-		return "", nil, fmt.Errorf("%s: %w", p.AuditID(link), err)
+		return nil, err
 	}
 	verdict, value, err := machine.Decide(policy, at, input)
 	if err != nil || bytes.Equal(value, record.Value) {
-		return "", nil, err
+		return nil, err
 	}
-	// The record may be in an older schema, or the same but for the version of the rules.
-	var ruleVersion string
-	if was, now := p.RuleVersion(record.Verdict), p.RuleVersion(verdict); *was != *now {
-		ruleVersion, *now = *was, *was
+	if _, err := f.Verdicts.Decode(record.Value); err != nil {
+		return nil, fmt.Errorf("%w: %w", stream.ErrDamaged, err)
 	}
-	recorded, err := json.Marshal(record.Verdict)
-	if err != nil {
-		return "", nil, err
+	difference := &Difference{AuditID: f.AuditID(link), Time: f.when(record.Verdict)}
+	if was, now := f.RuleVersion(record.Verdict), f.RuleVersion(verdict); *was != *now {
+		difference.RuleVersion, *now = *was, *was
 	}
-	replayed, err := json.Marshal(verdict)
-	if err != nil || bytes.Equal(recorded, replayed) {
-		return ruleVersion, nil, err
+	var trees [2]any
+	for i, v := range []*V{record.Verdict, verdict} {
+		text, err := json.Marshal(v, events.LenientText)
+		if err == nil {
+			err = json.Unmarshal(text, &trees[i], json.WithUnmarshalers(json.UnmarshalFromFunc(keepNumbers)))
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return ruleVersion, &Difference{p.AuditID(link), ruleVersion, recorded, replayed}, nil
+	difference.Fields = differingFields("", trees[0], trees[1])
+	return difference, nil
 }
 
-func (v *verifier) count(tally *Tally, ruleVersion string, difference *Difference) {
-	v.report.mu.Lock()
-	defer v.report.mu.Unlock()
-	tally.Records++
-	if ruleVersion != "" {
-		tally.OtherRules[ruleVersion]++
+// keepNumbers leaves them as text, since a float can't tell all 64-bit numbers apart.
+func keepNumbers(decoder *jsontext.Decoder, value *any) error {
+	if decoder.PeekKind() == '0' {
+		*value = jsontext.Value(nil)
 	}
-	if difference == nil {
-		tally.Reproduced++
-	} else if len(v.report.Differences) < maxListed {
-		v.report.Differences = append(v.report.Differences, *difference)
+	return errors.ErrUnsupported
+}
+
+func differingFields(path string, recorded, replayed any) (fields []FieldDifference) {
+	was, _ := recorded.(map[string]any)
+	if now, _ := replayed.(map[string]any); was != nil && now != nil {
+		for _, name := range slices.Sorted(maps.Keys(was)) {
+			fields = append(fields, differingFields(path+"."+name, was[name], now[name])...)
+		}
+		return fields
 	}
-	if v.done++; v.progress != nil && v.done%(1<<16) == 0 {
-		v.progress(v.done)
+	if reflect.DeepEqual(recorded, replayed) {
+		return nil
 	}
+	field := FieldDifference{Path: path[1:]}
+	field.Recorded, _ = json.Marshal(recorded, json.Deterministic(true)) // both came from JSON
+	field.Replayed, _ = json.Marshal(replayed, json.Deterministic(true))
+	return []FieldDifference{field}
 }

@@ -40,6 +40,8 @@ type Log struct {
 	admin  *kadm.Client
 	// A caller waits on what urgent writes, so it does not queue behind what bulk does.
 	urgent, bulk *kgo.Client
+	// archive is set in place of the clients, for a log that is read from a file.
+	archive *archive
 
 	mu      sync.Mutex
 	faults  map[string]error
@@ -74,8 +76,10 @@ func (l *Log) client(options ...kgo.Opt) (*kgo.Client, error) {
 
 // Close ends the connection, and fails any write in progress.
 func (l *Log) Close() {
-	l.urgent.Close()
-	l.bulk.Close()
+	if l.archive == nil {
+		l.urgent.Close()
+		l.bulk.Close()
+	}
 }
 
 // write returns once the records are durable. After an error, any of them may be in the log.
@@ -96,19 +100,29 @@ func write(ctx context.Context, producer *kgo.Client, records ...*kgo.Record) er
 
 // bounds returns a partition's first offset, and the offset that its next record will get.
 func (l *Log) bounds(ctx context.Context, topic string, partition int32) (start, end int64, err error) {
-	starts, err := listed(l.admin.ListStartOffsets(ctx, topic))
+	var starts offsets
+	if l.archive == nil {
+		if starts, err = listed(l.admin.ListStartOffsets(ctx, topic)); err != nil {
+			return 0, 0, err
+		}
+	}
+	ends, err := l.ends(ctx, topic)
 	if err != nil {
 		return 0, 0, err
 	}
-	ends, err := listed(l.admin.ListEndOffsets(ctx, topic))
-	if err != nil {
-		return 0, 0, err
-	}
-	last, ok := ends[topic][partition]
+	last, ok := ends[partition]
 	if !ok {
 		return 0, 0, fmt.Errorf("%s has no partition %d", topic, partition)
 	}
 	return starts[topic][partition], last, nil
+}
+
+func (l *Log) ends(ctx context.Context, topic string) (map[int32]int64, error) {
+	if l.archive != nil {
+		return l.archive.ends(topic), nil
+	}
+	ends, err := listed(l.admin.ListEndOffsets(ctx, topic))
+	return ends[topic], err
 }
 
 // offsets are by topic and partition.

@@ -14,11 +14,16 @@ const maxBatch = 2048
 // A tail reads one partition in order. Each has its own connection, so a slow reader holds up no other.
 type tail struct {
 	client *kgo.Client
+	// read is set in place of the client, for an archive.
+	read func(from int64) ([]*kgo.Record, error)
 	// next is the offset after the last record returned, and end the partition's end as last seen.
 	next, end int64
 }
 
 func (l *Log) tail(topic string, partition int32, from, end int64, outOfRange kgo.Offset) (*tail, error) {
+	if l.archive != nil {
+		return &tail{read: func(from int64) ([]*kgo.Record, error) { return l.archive.read(topic, partition, from) }, next: from, end: end}, nil
+	}
 	client, err := l.client(
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {partition: kgo.NewOffset().At(from)}}),
 		kgo.ConsumeResetOffset(outOfRange), kgo.DisableFetchSessions(), kgo.FetchMaxPartitionBytes(512<<10),
@@ -31,6 +36,14 @@ var skipTrimmed = kgo.NewOffset().AtStart()
 
 // poll waits for at least one record.
 func (t *tail) poll(ctx context.Context) ([]*kgo.Record, error) {
+	if t.read != nil {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		records, err := t.read(t.next)
+		t.next += int64(len(records))
+		return records, err
+	}
 	for {
 		fetches := t.client.PollRecords(ctx, maxBatch)
 		if err := fetches.Err(); err != nil {
@@ -46,7 +59,11 @@ func (t *tail) poll(ctx context.Context) ([]*kgo.Record, error) {
 
 func (t *tail) behind() bool { return t.next < t.end }
 
-func (t *tail) close() { t.client.Close() }
+func (t *tail) close() {
+	if t.client != nil {
+		t.client.Close()
+	}
+}
 
 // generation shortens a topic's id, which is new whenever a topic of that name is made again.
 func generation(topicID [16]byte) int64 { return int64(binary.BigEndian.Uint64(topicID[:])) }

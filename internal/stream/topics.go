@@ -72,6 +72,9 @@ func EnsureStream[I, V any](ctx context.Context, l *Log, p *Processor[I, V], par
 
 // EnsureShared makes the topics that all streams share, and returns the partition count of sluice.ocsf.
 func (l *Log) EnsureShared(ctx context.Context, partitions int32) (int32, error) {
+	if err := l.checkImported(ctx); err != nil {
+		return 0, err
+	}
 	_, replies := l.ensure(ctx, fleeting, replyPartitions, events.RepliesTopic)
 	_, rejected := l.ensure(ctx, outbound, 1, events.RejectedTopic)
 	_, checkpoints := l.ensure(ctx, permanent, 1, events.CheckpointsTopic)

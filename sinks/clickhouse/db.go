@@ -22,10 +22,13 @@ const Database = "sluice"
 // A DB is a pool of connections under one login.
 type DB struct {
 	options *clickhouse.Options
-	conn    clickhouse.Conn
+	// An insert asks a question while it is open, so with one pool, enough of them would wait for each other.
+	conn, inserts clickhouse.Conn
 	// Await, if set, holds the sink back until the server is expected to answer.
-	Await     func(context.Context) error
-	migrating sync.Mutex
+	Await      func(context.Context) error
+	migrating  sync.Mutex
+	sources    sync.Map // by name, the *source of each stream that Run has been given
+	rebuilding sync.Mutex
 }
 
 // Open takes a URL such as clickhouse://user:password@host:9000/sluice, or http:// for Query. It does not connect.
@@ -41,11 +44,15 @@ func Open(address string) (*DB, error) {
 	options.MaxOpenConns, options.MaxIdleConns = 32, 8
 	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)
 	conn, err := clickhouse.Open(options)
-	return &DB{options: options, conn: conn}, err
+	if err != nil {
+		return nil, err
+	}
+	inserts, err := clickhouse.Open(options)
+	return &DB{options: options, conn: conn, inserts: inserts}, err
 }
 
 // Close ends the connections.
-func (db *DB) Close() { _ = db.conn.Close() }
+func (db *DB) Close() { _, _ = db.conn.Close(), db.inserts.Close() }
 
 func (db *DB) await(ctx context.Context) error {
 	if db.Await == nil {

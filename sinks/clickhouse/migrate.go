@@ -63,19 +63,20 @@ func (db *DB) migrate(ctx context.Context) error {
 		return fmt.Errorf("the database is at version %d and this Sluice knows only %d; run a newer one", applied, len(files))
 	}
 	for _, file := range files[applied:] {
-		text, err := migrations.ReadFile("migrations/" + file.Name())
-		if err != nil {
-			return err
-		}
 		applied++
-		script := common.Replace(string(text)) + fmt.Sprintf("INSERT INTO migrations (version) SELECT %d", applied)
-		for statement := range strings.SplitSeq(script, ";\n") {
+		for _, statement := range append(statementsOf(file.Name()), fmt.Sprintf("INSERT INTO migrations (version) SELECT %d", applied)) {
 			if err := db.conn.Exec(ctx, statement); err != nil {
 				return fmt.Errorf("migration %s: %w", file.Name(), err)
 			}
 		}
 	}
 	return nil
+}
+
+func statementsOf(migration string) []string {
+	text, _ := migrations.ReadFile("migrations/" + migration) // it is compiled in
+	statements := strings.Split(common.Replace(string(text)), ";\n")
+	return statements[:len(statements)-1]
 }
 
 // create makes the database, over a connection that does not need it to exist.

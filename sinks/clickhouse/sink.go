@@ -19,8 +19,7 @@ import (
 const (
 	// flushInterval keeps inserts few and large, as ClickHouse wants them.
 	flushInterval = time.Second
-	// callTimeout bounds one batch. It is also how long a writer trusts what it last read of a
-	// table, and is far less than the time that ClickHouse remembers an insert's token.
+	// callTimeout bounds one batch. It is far less than the time that ClickHouse remembers an insert's token.
 	callTimeout = time.Minute
 )
 
@@ -33,6 +32,7 @@ func Job(stream string) string { return "clickhouse." + stream }
 // deduplication token names the log_seq that it follows, so of all the inserts that would follow
 // one row (a retry, or a stale owner's) only one lands, and the writer then reads back which.
 func Run[I, V any](ctx context.Context, db *DB, log *stream.Log, s events.Stream[I, V], tables []Table[V]) error {
+	db.sources.Store(s.Name, sourceOf(db, log, s, tables))
 	open := func(ctx context.Context, partition int32, position *stream.Position) (stream.Handler[V], error) {
 		if err := db.Prepare(ctx); err != nil {
 			return nil, err
@@ -51,29 +51,36 @@ func Run[I, V any](ctx context.Context, db *DB, log *stream.Log, s events.Stream
 					return nil, err
 				}
 			}
-			w.last, w.checked = last.Seq, time.Now()
-			// A table that is new, or has lost rows, is filled from the start of the log.
-			if mark, known := position.Marks[table.name]; !known || last.Seq < mark {
-				position.Cursor = stream.Cursor{}
+			w.last = last.Seq
+			// A table that is new, or has lost rows, is filled from its last row on.
+			if mark, known := position.Marks[table.name]; (!known || last.Seq < mark) && last.Seq < position.Cursor.Seq {
+				position.Cursor = last
 			}
 			position.Marks[table.name] = last.Seq
 			writers = append(writers, w)
 		}
 		return func(ctx context.Context, records []stream.Record[V]) error {
-			ctx, cancel := context.WithTimeout(ctx, callTimeout)
-			defer cancel()
-			for month := range byMonth(s, records) {
-				for _, w := range writers {
-					if err := w.write(ctx, month); err != nil {
-						return fmt.Errorf("table %s: %w", w.name, err)
-					}
-					position.Marks[w.name] = w.last
-				}
+			err := writeAll(ctx, s, writers, records)
+			for _, w := range writers {
+				position.Marks[w.name] = w.last
 			}
-			return nil
+			return err
 		}, nil
 	}
 	return stream.Follow(ctx, log, s, stream.Follower[V]{Job: Job(s.Name), Interval: flushInterval, Open: open})
+}
+
+func writeAll[I, V any](ctx context.Context, s events.Stream[I, V], writers []*writer[V], records []stream.Record[V]) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	for month := range byMonth(s, records) {
+		for _, w := range writers {
+			if err := w.write(ctx, month); err != nil {
+				return fmt.Errorf("table %s: %w", w.name, err)
+			}
+		}
+	}
+	return nil
 }
 
 // byMonth splits records so that each insert goes to one of a table's partitions, which makes it atomic.
@@ -101,7 +108,6 @@ type writer[V any] struct {
 	stream    string
 	partition int32
 	last      int64 // the highest log_seq in the table
-	checked   time.Time
 }
 
 func (w *writer[V]) write(ctx context.Context, records []stream.Record[V]) error {
@@ -117,30 +123,31 @@ func (w *writer[V]) write(ctx context.Context, records []stream.Record[V]) error
 		if err != nil || columns == nil {
 			return err
 		}
-		trusted := time.Since(w.checked) < callTimeout
-		if trusted {
-			if err := w.send(ctx, fmt.Sprintf("%s/%d/%d/%d", w.stream, w.partition, after, attempt), columns); err != nil {
-				return fmt.Errorf("insert: %w", err)
-			}
+		if err := w.send(ctx, fmt.Sprintf("%s/%d/%d/%d", w.stream, w.partition, after, attempt), columns); err != nil {
+			return fmt.Errorf("insert: %w", err)
 		}
 		if err := w.refresh(ctx); err != nil || w.last >= last {
 			return err
 		}
-		if w.last > after {
+		if attempt++; w.last > after {
 			attempt = 0
-		} else if trusted {
-			attempt++
 		}
 	}
 }
 
 func (w *writer[V]) send(ctx context.Context, token string, columns []any) error {
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": token, "async_insert": 0}))
-	batch, err := w.db.conn.PrepareBatch(ctx, "INSERT INTO "+w.name+" ("+strings.Join(w.columns, ", ")+")")
+	settings := clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": token, "async_insert": 0})
+	batch, err := w.db.inserts.PrepareBatch(clickhouse.Context(ctx, settings), "INSERT INTO "+w.name+" ("+strings.Join(w.columns, ", ")+")")
 	if err != nil {
 		return err
 	}
 	defer batch.Close()
+	// The insert now has its table. If a rebuild has put another under that name, or it was
+	// emptied, rows that do not follow its last would leave a gap that nothing would notice.
+	after := w.last
+	if err := w.refresh(ctx); err != nil || w.last != after {
+		return err
+	}
 	for i, values := range columns {
 		if err := batch.Column(i).Append(values); err != nil {
 			return err
@@ -157,7 +164,7 @@ func (w *writer[V]) refresh(ctx context.Context) error {
 	if row.Seq < w.last {
 		return errors.New("rows have been removed")
 	}
-	w.last, w.checked = row.Seq, time.Now()
+	w.last = row.Seq
 	return nil
 }
 

@@ -75,7 +75,7 @@ func TestRivalWritersInsertEachRowOnce(t *testing.T) {
 	var rivals sync.WaitGroup
 	write := func(seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		w := &writer[events.ActionVerdict]{Table: evaluations(), db: db, stream: "actions", checked: time.Now()}
+		w := &writer[events.ActionVerdict]{Table: evaluations(), db: db, stream: "actions"}
 		for rest := records; len(rest) > 0; {
 			size := min(len(rest), 1+random.IntN(200))
 			for month := range byMonth(events.Actions, rest[:size]) {

@@ -1,0 +1,145 @@
+// Package replay decides history again from the log, through the live processors' own functions. It has no side effects.
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/sourcegraph/conc/panics"
+	"github.com/sourcegraph/conc/pool"
+
+	"example.com/sluice/events"
+	"example.com/sluice/internal/stream"
+	"example.com/sluice/processors/control"
+)
+
+// A History is a log as far as it went at one moment, with every version of its policy.
+type History struct {
+	// Progress, if set, counts the records that are read.
+	Progress *stream.Progress
+	// Workers is how many partitions are read at once.
+	Workers int
+
+	log     *stream.Log
+	extents stream.Extents
+	changes []*events.PolicyVerdict // the policy's version n is made by changes[n-1]
+	store   *control.Store
+}
+
+// Open reads the policy of a log, live or archived.
+func Open(ctx context.Context, log *stream.Log) (*History, error) {
+	extents, err := log.Extents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h := &History{Workers: runtime.GOMAXPROCS(0), log: log, extents: extents}
+	end := extents[events.Control.VerdictTopic()][0]
+	err = stream.Walk(ctx, log, events.Control, 0, stream.Cursor{}, end, nil, func(records []stream.Record[events.PolicyVerdict]) error {
+		for _, record := range records {
+			h.changes = append(h.changes, record.Verdict)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	h.store = h.fold()
+	return h, nil
+}
+
+func (h *History) fold() *control.Store {
+	store := control.NewStore()
+	for _, change := range h.changes {
+		store.Evolve(change)
+	}
+	return store
+}
+
+func (h *History) policy(version int64) (control.Policy, error) {
+	policy, ok := h.store.At(version)
+	if !ok {
+		return policy, fmt.Errorf("%w: policy version %d is needed, and the control stream ends at %d", stream.ErrDamaged, version, len(h.changes))
+	}
+	return policy, nil
+}
+
+// checkTenant keeps a misspelt name from passing for a tenant to which nothing happened.
+func (h *History) checkTenant(tenant string) error {
+	if tenant != "" && !h.store.Latest().Existed(control.Tenants, events.DefaultTenant, tenant) {
+		return events.Reject(events.CodeUnknownTenant, "the log has no tenant %.64q", tenant)
+	}
+	return nil
+}
+
+// A Range is of the times at which Sluice received events, or in a history tenant at which they occurred.
+// From is in it and To is not. A zero time leaves that end open.
+type Range struct {
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+}
+
+func (r Range) has(t time.Time) bool { return !t.Before(r.From) && (r.To.IsZero() || t.Before(r.To)) }
+
+func (r Range) check() error {
+	if !r.To.IsZero() && !r.From.Before(r.To) {
+		return events.Reject(events.CodeInvalid, "from must be before to")
+	}
+	return nil
+}
+
+// A part is one partition of one stream, from a cursor on.
+type part struct {
+	flow      anyFlow
+	partition int32
+	from      stream.Cursor
+}
+
+func (h *History) end(p part) int64 { return h.extents[p.flow.topic()][p.partition] }
+
+// parts lists the partitions of some streams that hold anything.
+func (h *History) parts(of ...anyFlow) (parts []part) {
+	for _, f := range of {
+		ends := h.extents[f.topic()]
+		for partition := range int32(len(ends)) {
+			if ends[partition] > 0 {
+				parts = append(parts, part{flow: f, partition: partition})
+			}
+		}
+	}
+	return parts
+}
+
+// each works on several parts at once.
+func (h *History) each(ctx context.Context, parts []part, work func(context.Context, part) error) error {
+	for _, p := range parts {
+		h.Progress.Expect(h.end(p) - p.from.Offset)
+	}
+	workers := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError().WithMaxGoroutines(h.Workers)
+	for _, p := range parts {
+		workers.Go(func(ctx context.Context) (err error) {
+			// A forged record may not be one that a processor can fold.
+			if panicked := panics.Try(func() { err = work(ctx, p) }); panicked != nil {
+				return fmt.Errorf("%s partition %d can't be folded: %v", p.flow.topic(), p.partition, panicked.Value)
+			}
+			return err
+		})
+	}
+	return workers.Wait()
+}
+
+func (f *flow[I, V]) walk(ctx context.Context, h *History, p part, each func(*stream.Record[V]) error) error {
+	return stream.Walk(ctx, h.log, f.Stream, p.partition, p.from, h.end(p), h.Progress, func(records []stream.Record[V]) error {
+		for i := range records {
+			if err := each(&records[i]); errors.Is(err, stream.ErrEnough) {
+				return err
+			} else if err != nil {
+				link, _, _ := f.Parts(records[i].Verdict)
+				return fmt.Errorf("%s: %w", f.AuditID(link), err)
+			}
+		}
+		return nil
+	})
+}

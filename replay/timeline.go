@@ -1,0 +1,305 @@
+package replay
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/events"
+	"example.com/sluice/internal/stream"
+	"example.com/sluice/processors/control"
+)
+
+// A Story chooses one tenant's events. Each of its subjects that is set must match, and one must be set.
+type Story struct {
+	Tenant string
+	Range
+	Agent, Session string
+	// Task is the id of one of Sluice's tasks, or of an A2A agent's.
+	Task string
+	// Credential is the id of a delegation's credential, or of an API key.
+	Credential string
+	// ID is an audit id. Its story has the events that its verdict names, and those that name it.
+	ID string
+	// Cursor and Limit choose a page.
+	Cursor string
+	Limit  int
+}
+
+// The fields that say whom or what a record is about, in every stream.
+var (
+	agentFields      = []string{"Agent", "From", "To", "Caller", "Author", "Issuer", "Subject"}
+	sessionFields    = []string{"Session", "Contexts"}
+	taskFields       = []string{"Tasks"}
+	credentialFields = []string{"KeyID", "Operator", "Credential", "Credentials"}
+)
+
+// A Timeline is a page of a story, oldest first, with the policy changes that came between its events.
+type Timeline struct {
+	Events     []*Event `json:"events"`
+	NextCursor *string  `json:"nextCursor"`
+}
+
+// cursor orders events. Of those in one millisecond, a policy change comes after what was decided without it, and a delivery last.
+func (e *Event) cursor() string {
+	rank := cmp.Or(map[string]string{events.Control.Name: "0", events.Deliveries.Name: "2"}[e.Stream], "1")
+	return fmt.Sprintf("%013d.%012d.%s.%s", e.Time.UnixMilli(), e.PolicyVersion, rank, e.Record)
+}
+
+type placed struct {
+	cursor string
+	*Event
+}
+
+// Timeline tells a story.
+func (h *History) Timeline(ctx context.Context, story Story) (*Timeline, error) {
+	if err := cmp.Or(story.check(), h.checkTenant(story.Tenant)); err != nil {
+		return nil, err
+	}
+	if story.Cursor != "" {
+		var millis int64
+		if _, err := fmt.Sscanf(story.Cursor, "%13d.", &millis); err != nil {
+			return nil, events.ErrBadCursor
+		}
+		if at := time.UnixMilli(millis); at.After(story.From) {
+			story.From = at
+		}
+	}
+	tests, err := h.testsOf(ctx, &story)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := h.partsSince(ctx, story.Tenant, story.From)
+	if err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	var found []placed
+	var beyond time.Time // a full page comes before this
+	err = h.each(ctx, parts, func(ctx context.Context, p part) error {
+		return p.flow.scan(ctx, h, p, func(s *sighting) error {
+			if s.stamp.Tenant != story.Tenant || !story.has(s.time) || slices.ContainsFunc(tests, func(passes test) bool { return !passes(s) }) {
+				return nil
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if !beyond.IsZero() && s.time.After(beyond) {
+				return nil
+			}
+			if e := s.event(); e.Kind != "" && e.cursor() > story.Cursor {
+				found = append(found, placed{e.cursor(), e})
+			}
+			if len(found) > 2*story.Limit {
+				found = earliest(found, story.Limit+1)
+				beyond = found[story.Limit].Time
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	found = earliest(h.withChanges(&story, earliest(found, story.Limit+1)), story.Limit+1)
+	timeline := &Timeline{}
+	for _, next := range found[:min(len(found), story.Limit)] {
+		timeline.Events = append(timeline.Events, next.Event)
+	}
+	if len(found) > story.Limit {
+		timeline.NextCursor = &found[story.Limit-1].cursor
+	}
+	return timeline, nil
+}
+
+func earliest(found []placed, limit int) []placed {
+	slices.SortFunc(found, func(a, b placed) int { return strings.Compare(a.cursor, b.cursor) })
+	found = slices.CompactFunc(found, func(a, b placed) bool { return a.cursor == b.cursor })
+	return found[:min(len(found), limit)]
+}
+
+// withChanges adds the tenant's policy changes from the story's first event to the last that was found.
+func (h *History) withChanges(story *Story, found []placed) []placed {
+	if len(found) == 0 {
+		return nil
+	}
+	first, last := cmp.Or(story.Cursor, found[0].cursor), found[len(found)-1]
+	for _, change := range h.changes {
+		in := &change.Input
+		ours := in.Stamp.Tenant == story.Tenant || in.Kind == control.Tenants.Name && in.ID == story.Tenant
+		if !ours || !story.has(in.Stamp.Time) || in.Stamp.Time.After(last.Time) {
+			continue
+		}
+		e := controlFlow.sighting(&stream.Record[events.PolicyVerdict]{Verdict: change}).event()
+		if cursor := e.cursor(); e.Kind != "" && first < cursor && cursor < last.cursor {
+			found = append(found, placed{cursor, e})
+		}
+	}
+	return found
+}
+
+// A test says whether a record belongs to a story.
+type test func(*sighting) bool
+
+func (h *History) testsOf(ctx context.Context, story *Story) (tests []test, err error) {
+	if strings.HasPrefix(story.Task, "tsk_") && story.ID == "" {
+		story.ID, story.Task = story.Task, ""
+	}
+	for text, fields := range map[*string][]string{&story.Agent: agentFields, &story.Session: sessionFields, &story.Task: taskFields} {
+		if *text != "" {
+			tests = append(tests, naming(*text, fields))
+		}
+	}
+	if story.ID != "" {
+		record, err := h.find(ctx, story.Tenant, story.ID)
+		if err != nil {
+			return nil, err
+		}
+		e := record.event()
+		own, named := ids{e.AuditID: true, e.Record: true}, ids{}
+		for id := range citedIn(record.value) {
+			named[string(id)] = true
+		}
+		tests = append(tests, func(s *sighting) bool { return own.citedBy(s) || own[s.id()] || named[s.id()] })
+	}
+	if story.Credential != "" {
+		presents, hops := naming(story.Credential, credentialFields), ids{}
+		if err := h.hopsUnder(ctx, story.Tenant, presents, hops); err != nil {
+			return nil, err
+		}
+		tests = append(tests, func(s *sighting) bool { return presents(s) || hops.citedBy(s) })
+	}
+	if len(tests) == 0 {
+		return nil, events.Reject(events.CodeInvalid, "name an agent, a session, a task, a credential or an audit id")
+	}
+	return tests, nil
+}
+
+func naming(text string, fields []string) test {
+	raw := []byte(text)
+	return func(s *sighting) bool {
+		return bytes.Contains(s.value, raw) && mentions(reflect.ValueOf(s.verdict), fields, text, false)
+	}
+}
+
+// ids is a set of audit ids.
+type ids map[string]bool
+
+func (set ids) citedBy(s *sighting) bool {
+	for id := range citedIn(s.value) {
+		if set[string(id)] {
+			return true
+		}
+	}
+	return false
+}
+
+// citedIn yields the audit ids that stand anywhere in a record.
+func citedIn(value []byte) func(func([]byte) bool) {
+	const prefix, size = "evt_", len("evt_") + 26
+	return func(yield func([]byte) bool) {
+		for rest := value; ; {
+			at := bytes.Index(rest, []byte(prefix))
+			if at < 0 || len(rest) < at+size || !yield(rest[at:at+size]) {
+				return
+			}
+			rest = rest[at+len(prefix):]
+		}
+	}
+}
+
+// maxHops caps the delegations that a story follows.
+const maxHops = 1_000_000
+
+// hopsUnder notes the delegations that presented a credential. Whatever was done under it names one of them.
+func (h *History) hopsUnder(ctx context.Context, tenant string, presents test, hops ids) error {
+	var mu sync.Mutex
+	return h.each(ctx, h.parts(delegationFlow), func(ctx context.Context, p part) error {
+		return p.flow.scan(ctx, h, p, func(s *sighting) error {
+			if s.stamp.Tenant != tenant || !presents(s) {
+				return nil
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if hops[s.id()] = true; len(hops) > maxHops {
+				return events.Reject(events.CodeTooLarge, "the credential is in over %d delegations; name one that is further down its chain", maxHops)
+			}
+			return nil
+		})
+	})
+}
+
+// find returns the record with an id.
+func (h *History) find(ctx context.Context, tenant, id string) (found *sighting, err error) {
+	id = events.CaseID(id)
+	code, partition, seq, ok := events.ParseID(id)
+	p := part{flow: flowWhere(func(f anyFlow) bool { return f.code() == code }), partition: partition}
+	if ok && p.flow != nil && seq > 0 && seq <= h.end(p) {
+		err = h.checkpoints(ctx, func(head *events.TreeHead) {
+			if head.Stream == p.flow.name() && head.Partition == partition && head.Size < seq {
+				p.from = cursorOf(head)
+			}
+		})
+		if err == nil {
+			err = p.flow.scan(ctx, h, p, func(s *sighting) error {
+				if s.link.Seq < seq {
+					return nil
+				}
+				found = s
+				return stream.ErrEnough
+			})
+		}
+	}
+	if err == nil && (found == nil || found.id() != id || found.stamp.Tenant != tenant) {
+		return nil, events.Reject(events.CodeNotFound, "tenant %s has no record %.64q", tenant, id)
+	}
+	return found, err
+}
+
+// checkpoints calls each for those that are within the history. They are only places to start from, so their signatures are not checked.
+func (h *History) checkpoints(ctx context.Context, each func(*events.TreeHead)) error {
+	_, err := h.log.Scan(ctx, events.CheckpointsTopic, 0, 0, func(raw *kgo.Record) error {
+		if _, head, fault := events.DecodeCheckpoint(raw.Value); fault == nil && raw.Offset < h.extents[events.CheckpointsTopic][0] {
+			each(head)
+		}
+		return nil
+	})
+	return err
+}
+
+func cursorOf(head *events.TreeHead) stream.Cursor {
+	return stream.Cursor{Offset: head.LastOffset, Seq: head.Size, Hash: head.LastHash}
+}
+
+// partsSince lists every partition, from its last checkpoint that has nothing of a time or later.
+func (h *History) partsSince(ctx context.Context, tenant string, from time.Time) ([]part, error) {
+	parts := h.parts(flows...)
+	if from.IsZero() || events.Value(h.store.Latest().Tenant(tenant)).History {
+		return parts, nil
+	}
+	err := h.checkpoints(ctx, func(head *events.TreeHead) {
+		for i, p := range parts {
+			if p.flow.name() == head.Stream && p.partition == head.Partition && head.Time.Add(time.Second).Before(from) {
+				parts[i].from = cursorOf(head)
+			}
+		}
+	})
+	for i, p := range parts {
+		if err != nil || p.from.Seq == 0 {
+			continue
+		}
+		// The signer's clock may have been behind. The partition's own is the latest time in it.
+		var value []byte
+		value, err = h.log.ValueAt(ctx, p.flow.topic(), p.partition, p.from.Offset)
+		if last, fault := p.flow.read(value); fault == nil && !last.link.Clock.Before(from) {
+			parts[i].from = stream.Cursor{}
+		}
+	}
+	return parts, err
+}
