@@ -47,7 +47,7 @@ func TestForensics(t *testing.T) {
 	s.evaluate("mallory", "deploy \x1b[2Jnow").want(200)
 	s.evaluate("careless", "rm -rf /").want(200)
 	theirs := s.as(other, "POST /v1/evaluate", object("agent", "mallory", "command", "deploy theirs")).want(200).field("audit_id")
-	pack, reader := written(t, "house.yaml", deployPack), s.key("reader", "read")
+	pack, reader := written(t, "house.yaml", deployPack), s.key("permissions", []string{"read"})
 	receiver.await(t, 1)
 
 	t.Run("backtest", func(t *testing.T) {
@@ -62,7 +62,7 @@ func TestForensics(t *testing.T) {
 		s.run("packs: [{id: bad, source: 'rules: 1'}]", "replay", "diff", "--policy", "-").want(t, 3, "create pack bad")
 		s.as(other, "POST /v1/backtest", object("policy", deployPack)).want(200, "compared=1", "newly_blocked=1", "groups.0.examples.0.audit_id="+theirs)
 		s.as(reader, "POST /v1/backtest", object("policy", "tenants: []")).want(400, "error~can't manage")
-		s.as(s.key("agent", "evaluate"), "POST /v1/backtest", "").want(403)
+		s.as(s.key("agent", "a"), "POST /v1/backtest", "").want(403)
 		// A key that can't read the log has the server do the work.
 		remote := s.Command(testenv.Context(t), "replay", "diff", "--policy", pack)
 		remote.Env = append(remote.Env, "A2A_API_KEY="+reader)
@@ -180,7 +180,7 @@ func TestRebuild(t *testing.T) {
 		}
 		return s.sql("SELECT * FROM (" + strings.Join(selects, " UNION ALL ") + ") ORDER BY ALL")
 	}
-	s.as(s.key("reader", "read"), "POST /v1/rebuild", "").want(403)
+	s.as(s.key("permissions", []string{"read"}), "POST /v1/rebuild", "").want(403)
 	before := rows()
 	testenv.Must(t, db.Exec(ctx, "DROP DATABASE sluice SYNC"))
 	parsed(t, s.run("", "replay", "rebuild", "--json").want(t, 0)).want(0, "tables.evaluations=3", "tables.rejected=1")
