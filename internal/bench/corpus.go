@@ -15,12 +15,17 @@ type corpus struct {
 }
 
 // readCorpus prefers real agents' commands, which are kept outside the repository.
-func readCorpus() (*corpus, error) {
-	c := &corpus{path: "../shared/corpora/agent-sessions.jsonl"}
+func readCorpus() (c *corpus, err error) {
+	c = &corpus{path: "../shared/corpora/agent-sessions.jsonl"}
 	if _, err := os.Stat(c.path); err != nil {
 		c.path = "internal/demo/sessions.jsonl"
 	}
-	file, err := os.Open(c.path)
+	c.actions, err = readActions(c.path)
+	return c, err
+}
+
+func readActions(path string) (actions []*events.Action, err error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -31,11 +36,11 @@ func readCorpus() (*corpus, error) {
 			action, err = events.ParseAction(line.Text)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s line %d: %w", c.path, line.Number, err)
+			return nil, fmt.Errorf("%s line %d: %w", path, line.Number, err)
 		}
-		c.actions = append(c.actions, action)
+		actions = append(actions, action)
 	}
-	return c, nil
+	return actions, nil
 }
 
 // action returns the nth of an endless series. Each pass over the corpus is by other agents, and no
