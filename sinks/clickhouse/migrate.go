@@ -19,9 +19,9 @@ var migrations embed.FS
 var common = strings.NewReplacer(
 	"{log_columns}", `
     log_stream    LowCardinality(String) COMMENT 'The log_ columns locate the row''s record on sluice.verdicts.<log_stream>',
-    log_partition UInt16,
-    log_seq       UInt64 CODEC(Delta, LZ4),
-    log_offset    UInt64 CODEC(Delta, LZ4),
+    log_partition UInt16 COMMENT 'The record''s partition',
+    log_seq       UInt64 COMMENT 'Its number in the partition''s chain, from 1' CODEC(Delta, LZ4),
+    log_offset    UInt64 COMMENT 'Its Kafka offset' CODEC(Delta, LZ4),
     log_check     UInt64 COMMENT 'The first 8 bytes of the record''s hash' CODEC(NONE),
     log_time      DateTime('UTC') COMMENT 'The partition''s clock, which never runs back',
     INDEX by_seq (log_partition, log_seq) TYPE minmax GRANULARITY 1`,
@@ -47,7 +47,10 @@ func (db *DB) migrate(ctx context.Context) error {
 	if err := db.create(ctx); err != nil {
 		return err
 	}
-	const ledger = "CREATE TABLE IF NOT EXISTS migrations (version UInt32, applied DateTime('UTC') DEFAULT now()) ENGINE = MergeTree ORDER BY version"
+	const ledger = `CREATE TABLE IF NOT EXISTS migrations (
+		version UInt32 COMMENT 'The number of a migration that has run',
+		applied DateTime('UTC') DEFAULT now() COMMENT 'When it ran'
+	) ENGINE = MergeTree ORDER BY version`
 	if err := db.conn.Exec(ctx, ledger); err != nil {
 		return fmt.Errorf("create table migrations: %w", err)
 	}
