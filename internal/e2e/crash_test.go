@@ -127,6 +127,7 @@ func (l *ledger) audit(s *server) {
 		return len(awaited) == 0
 	})
 	s.run("", "replay", "verify").want(t, 0, fmt.Sprintf("actions: %d of %[1]d records", verdicts))
+	t.Log(s.run("", "verify", "log", "--no-sql").want(t, 0, " 0 faults").stdout)
 	t.Logf("%d answered, %d acknowledged, %d verdicts", l.promises[0].Load(), l.promises[1].Load(), verdicts)
 }
 

@@ -95,7 +95,8 @@ func (o *owner[I, V]) openWork(ctx context.Context) (*tail, error) {
 	if from > end {
 		return nil, fmt.Errorf("%w: %s partition %d ends at offset %d, but offset %d has a verdict", ErrDamaged, topic, o.partition, end, from-1)
 	}
-	return o.Log.tail(topic, o.partition, max(from, start), end, skipTrimmed)
+	// Only a stale owner finds its next input trimmed. It must fold again, not decide a later input in its place.
+	return o.Log.tail(topic, o.partition, max(from, start), end, kgo.NoResetOffset())
 }
 
 // settle decides a batch, writes its verdicts, and returns once the log has accepted them all.
