@@ -671,10 +671,22 @@ type Webhook struct {
 	PreviousExpiresAt *time.Time `avro:"previous_expires_at" json:"previousExpiresAt"`
 }
 
-// AgentDelegation is what an A2A agent asks of delegations.
+// AgentDelegation is what an A2A agent asks of cA2A delegations, on top of what their root's Trust does.
 type AgentDelegation struct {
 	// Refuse a message that carries none.
 	Required bool `avro:"required" json:"required"`
+	// The only capabilities that may be used. Null adds no limit.
+	Allow *[]string `avro:"allow" json:"allow"`
+	// What callers must offer: none, any or hardware.
+	RequireAttestation string `avro:"require_attestation" json:"requireAttestation"`
+	// If there are any, a caller's hardware must prove one of them.
+	CallerMeasurements []string `avro:"caller_measurements" json:"callerMeasurements"`
+	// The agent speaks cA2A itself, so callers prove and seal to its key, not to Sluice's.
+	OwnChannel bool `avro:"own_channel" json:"ownChannel"`
+	// With own_channel: what the agent's hardware must prove before a call is passed on.
+	Measurement string `avro:"measurement" json:"measurement"`
+	// Pass on a sealed payload that Sluice cannot open.
+	AllowUnread bool `avro:"allow_unread" json:"allowUnread"`
 }
 
 // AgentLace is what an A2A agent asks of Blocklace envelopes.
@@ -729,16 +741,40 @@ type Guardrail struct {
 	TimeoutSeconds *int `avro:"timeout_seconds" json:"timeoutSeconds"`
 }
 
-// Trust is a root that a tenant accepts delegations from.
+// Trust is a root that a tenant accepts delegations from, and the local policy for its chains.
 type Trust struct {
-	// The root's public key, in hex.
+	// What people call it.
+	Name string `avro:"name" json:"name"`
+	// The root's Ed25519 public key, in hex.
 	Key string `avro:"key" json:"key"`
+	// The only capabilities that may be used. Null leaves that to the chain.
+	Allow *[]string `avro:"allow" json:"allow"`
+	// The deepest credential. The default is 8, and the root's is 0.
+	MaxDepth *int `avro:"max_depth" json:"maxDepth"`
+	// What callers must offer: none, any or hardware. The default is none.
+	RequireAttestation string `avro:"require_attestation" json:"requireAttestation"`
+	// Certificates that vouch for SEV-SNP evidence, in PEM.
+	SevSnpRoots string `avro:"sev_snp_roots" json:"sevSnpRoots"`
+	// Likewise for TDX.
+	TdxRoots string `avro:"tdx_roots" json:"tdxRoots"`
+	// Likewise for TPMs.
+	TpmRoots string `avro:"tpm_roots" json:"tpmRoots"`
 }
 
-// Revocation withdraws a credential.
+// Revocation withdraws a credential and all that descend from it, for good. It is a signed cA2A statement, or the tenant's own word.
 type Revocation struct {
-	// The credential's id.
-	Credential string `avro:"credential" json:"credential"`
+	// The credential's digest.
+	RevokedDigest string `avro:"revoked_digest" json:"revokedDigest"`
+	// The statement's type. This and the next three are empty if it is the tenant's word.
+	Type string `avro:"type" json:"type"`
+	// The key that signed. It counts only if it issued the credential or an ancestor.
+	Revoker string `avro:"revoker" json:"revoker"`
+	// Unix seconds.
+	IssuedAt *int64 `avro:"issued_at" json:"issuedAt"`
+	// In hex.
+	Signature string `avro:"signature" json:"signature"`
+	// Why.
+	Reason string `avro:"reason" json:"reason"`
 }
 
 // Author is a Blocklace author.
@@ -1027,16 +1063,86 @@ type CallVerdict struct {
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
 }
 
-// Hop is what producers write to sluice.in.<tenant>.delegations.
+// Hop asks to use a capability under a cA2A delegation. Producers write it to sluice.in.<tenant>.delegations.
 type Hop struct {
-	// The producer's own id, returned in the result.
+	// The JSON of an A2A message, or of a JSON-RPC request, with cA2A's keys in its metadata.
+	Message string `avro:"message" json:"message"`
+	// The agent that presents it.
+	Agent *string `avro:"agent" json:"agent"`
+	// The agent that it is for, as named in the handshake.
+	Callee *string `avro:"callee" json:"callee"`
+	// The producer's own id, returned in the result. Sending it again is a retry.
 	EventID *string `avro:"event_id" json:"eventId"`
 }
 
-// DelegationInput is an admitted Hop.
+// Credential is a cA2A delegation credential as it was signed, and what admission found of it.
+type Credential struct {
+	// Its credential_id.
+	ID string `avro:"id" json:"id"`
+	// An Ed25519 key, in hex.
+	Issuer string `avro:"issuer" json:"issuer"`
+	// Likewise.
+	Subject string `avro:"subject" json:"subject"`
+	// The capabilities granted, sorted.
+	Scope []string `avro:"scope" json:"scope"`
+	// 0 at the root.
+	Depth int64 `avro:"depth" json:"depth"`
+	// Null at the root.
+	ParentID *string `avro:"parent_id" json:"parentId"`
+	// Unix seconds.
+	NotBefore *int64 `avro:"not_before" json:"notBefore"`
+	// Unix seconds.
+	NotAfter *int64 `avro:"not_after" json:"notAfter"`
+	// In hex.
+	Signature string `avro:"signature" json:"signature"`
+	// What a revocation names it by. Empty after a credential that is not signed.
+	Digest string `avro:"digest" json:"digest"`
+	// The signature is the issuer's.
+	Signed bool `avro:"signed" json:"signed"`
+}
+
+// DelegationInput is an admitted Hop. It holds neither the holder's proof nor the payload.
 type DelegationInput struct {
 	// Added by admission.
 	Stamp Stamp `avro:"stamp" json:"stamp"`
+	// The agent that presented it.
+	Agent string `avro:"agent" json:"agent"`
+	// The agent that it is for.
+	Callee string `avro:"callee" json:"callee"`
+	// A keyed hash of its content, which tells a retry.
+	BodyHash int64 `avro:"body_hash" json:"bodyHash"`
+	// cA2A's code, if its metadata could not be read.
+	FaultCode string `avro:"fault_code" json:"faultCode"`
+	// Why not.
+	Fault string `avro:"fault" json:"fault"`
+	// Root first.
+	Chain []Credential `avro:"chain" json:"chain"`
+	// What is asked for.
+	Capability string `avro:"capability" json:"capability"`
+	// The caller's name for its provenance record.
+	RecordID string `avro:"record_id" json:"recordId"`
+	// The record of the hop before.
+	ParentRecordHash *string `avro:"parent_record_hash" json:"parentRecordHash"`
+	// Why the holder's proof was not accepted. Empty if it was.
+	ProofFault string `avro:"proof_fault" json:"proofFault"`
+	// A hash of what the holder signed, which tells a replay.
+	ProofID string `avro:"proof_id" json:"proofId"`
+	// When the proof's challenge ends, in Unix seconds.
+	ProofExpiry int64 `avro:"proof_expiry" json:"proofExpiry"`
+	// The caller's: not_offered, failed, software-only or hardware.
+	Attestation string `avro:"attestation" json:"attestation"`
+	// Why it failed.
+	AttestationFault string `avro:"attestation_fault" json:"attestationFault"`
+	// What the caller's hardware proved.
+	Measurement string `avro:"measurement" json:"measurement"`
+	// Why the callee's own offer was not accepted.
+	CalleeFault string `avro:"callee_fault" json:"calleeFault"`
+	// What the callee's hardware proved.
+	CalleeMeasurement string `avro:"callee_measurement" json:"calleeMeasurement"`
+	// What came of a sealed payload: opened or unread. Empty if there was none.
+	Payload string `avro:"payload" json:"payload"`
+	// Hex SHA-256 of the sealed bytes.
+	PayloadHash string `avro:"payload_hash" json:"payloadHash"`
 }
 
 // DelegationVerdict is a record on sluice.verdicts.delegations.
@@ -1047,6 +1153,18 @@ type DelegationVerdict struct {
 	Input DelegationInput `avro:"input" json:"input"`
 	// The version of the logic.
 	RuleVersion string `avro:"rule_version" json:"ruleVersion"`
+	// Allow or block. Null if the input was rejected.
+	Decision *Decision `avro:"decision" json:"decision"`
+	// The chain is in force and the caller holds it, whatever came of the rest.
+	Proved bool `avro:"proved" json:"proved"`
+	// What both the chain and local policy allow.
+	EffectiveScope []string `avro:"effective_scope" json:"effectiveScope"`
+	// The cA2A provenance record, as the JSON that is hashed. Empty if the profile gives none.
+	Record string `avro:"record" json:"record"`
+	// Its hash.
+	RecordHash string `avro:"record_hash" json:"recordHash"`
+	// The input repeated an event id, and nothing new was decided.
+	Retry bool `avro:"retry" json:"retry"`
 	// Why the input was refused.
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
 }

@@ -146,8 +146,10 @@ type Policy struct {
 	AllowUnread bool
 }
 
-// An Outcome is a hop that got as far as the callee's own policy.
+// An Outcome is what a hop came to, besides any fault.
 type Outcome struct {
+	// Proved is set if the chain is in force and the caller holds it.
+	Proved bool
 	// EffectiveScope is what both the chain and the local policy allow.
 	EffectiveScope []string
 	Record         *Record
@@ -167,7 +169,7 @@ func (p *Policy) Decide(r *Request, f *Findings, now int64) (Outcome, error) {
 	record := &Record{ID: r.RecordID, CredentialID: leaf.ID, Subject: leaf.Subject, Scope: leaf.Scope, ParentHash: r.ParentRecordHash, CallerAttestation: f.Attestation}
 	deny := func(code, reason string) (Outcome, error) {
 		record.Decision, record.Capability, record.EffectiveScope, record.DenialReason = Deny, &r.Capability, &effective, &reason
-		return Outcome{effective, record}, &Error{code, reason}
+		return Outcome{true, effective, record}, &Error{code, reason}
 	}
 	if fault := cmp.Or(f.AttestationFault, p.shortfall(f)); fault != "" {
 		return deny(AttestationFailed, fault)
@@ -176,9 +178,9 @@ func (p *Policy) Decide(r *Request, f *Findings, now int64) (Outcome, error) {
 		return deny(ScopeNotPermitted, fmt.Sprintf("capability %s is not in the effective scope", pythonQuote(r.Capability)))
 	}
 	if f.Payload == PayloadUnread && !p.AllowUnread {
-		return Outcome{EffectiveScope: effective}, Errorf(SealedChannelError, "the sealed payload could not be opened")
+		return Outcome{true, effective, nil}, Errorf(SealedChannelError, "the sealed payload could not be opened")
 	}
-	return Outcome{effective, record}, nil
+	return Outcome{true, effective, record}, nil
 }
 
 func (p *Policy) shortfall(f *Findings) string {
