@@ -3,34 +3,42 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"regexp"
 	"strings"
 	"time"
 
 	"example.com/sluice/internal/launch"
+	"example.com/sluice/internal/sqldoc"
 )
 
 // pageValues turns those of docs/sql.md into ones that the history has.
-var pageValues = strings.NewReplacer("'acme'", "'default'", "'builder'", "'agent-7'", "evt_blocked", "evt_5000000", "evt_pattern", "evt_5000100", "evt_excepted", "evt_5000200")
+var pageValues = strings.NewReplacer("'acme'", "'default'", "'builder'", "'agent-7'", "evt_blocked", "evt_5000000",
+	"evt_approved", "evt_5000001", "evt_pattern", "evt_5000100", "evt_excepted", "evt_5000200", "key_admin", "key_7")
+
+// timedPaths has searches that match by meaning alone, by a rule's description, and by common and rare words.
+var timedPaths = []string{
+	"/v1/search/attacks?q=credential+access", "/v1/search/audit?q=credential+access", "/v1/search/attacks?q=privilege+escalation",
+	"/v1/search/attacks?q=git+status", "/v1/search/audit?q=git+status", "/v1/search/audit?q=etc+shadow",
+	"/v1/audit", "/v1/audit?agent=agent-7", "/v1/audit?verdict=block", "/v1/audit?q=git+status",
+}
 
 // queries times the documented queries, the searches and export, over HTTP.
 func (b *bench) queries(ctx context.Context) error {
-	page, err := os.ReadFile("docs/sql.md")
+	documented, err := sqldoc.Read("docs/sql.md")
 	if err != nil {
 		return err
 	}
 	return b.withHistory(ctx, func(writer, reader string) error {
 		return b.withServer(ctx, func(server *launch.Server) error {
-			for _, query := range regexp.MustCompile("(?s)\n### ([^\n]+)\n.*?```sql\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
-				body, _ := json.Marshal(map[string]string{"query": pageValues.Replace(query[2])})
-				if err := b.timeRequest(ctx, server, query[1], http.MethodPost, "/v1/sql", body); err != nil {
+			for _, query := range documented {
+				body, _ := json.Marshal(map[string]string{"query": pageValues.Replace(query.SQL)})
+				if err := b.timeRequest(ctx, server, query.Heading, http.MethodPost, "/v1/sql", body); err != nil {
 					return err
 				}
 			}
-			for _, path := range []string{"/v1/search/attacks?q=credential+access", "/v1/search/audit?q=credential+access", "/v1/search/audit?q=git+status", "/v1/audit?agent=agent-7"} {
+			for _, path := range timedPaths {
 				if err := b.timeRequest(ctx, server, "GET "+path, http.MethodGet, path, nil); err != nil {
 					return err
 				}
@@ -59,7 +67,10 @@ func fetch(ctx context.Context, server *launch.Server, method, path string, body
 
 func (b *bench) timeRequest(ctx context.Context, server *launch.Server, what, method, path string, body []byte) error {
 	median, err := medianOf(7, func() error {
-		_, err := fetch(ctx, server, method, path, body)
+		size, err := fetch(ctx, server, method, path, body)
+		if err == nil && size == 0 {
+			return fmt.Errorf("%s: the history has no answer to time", what)
+		}
 		return err
 	})
 	if err != nil {
