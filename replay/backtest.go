@@ -67,11 +67,9 @@ func (h *History) Diff(ctx context.Context, request *Backtest) (*Outcome, error)
 // A trial is the backtest of one partition.
 type trial[I, V any] struct {
 	*flow[I, V]
-	b        *backtest
-	machine  *stream.Machine[I, V]
-	keeper   stream.Keeper[I, V] // or nil
-	decision func(*V) *events.Decision
-	retry    func(*V) bool // or nil
+	b       *backtest
+	machine *stream.Machine[I, V]
+	keeper  stream.Keeper[I, V] // or nil
 
 	// warm is set from the first record that is decided again. Those before it are folded as they were recorded.
 	warm  bool
@@ -92,10 +90,7 @@ type comparison struct {
 }
 
 func (f *flow[I, V]) backtest(ctx context.Context, b *backtest, p part) (*tally, error) {
-	t := &trial[I, V]{
-		flow: f, b: b, machine: stream.NewMachine(f.Processor, p.partition), waiting: map[string]*comparison{}, tally: newTally(b.Examples),
-		decision: fieldOf[*events.Decision, V]("Decision"), retry: fieldOf[bool, V]("Retry"),
-	}
+	t := &trial[I, V]{flow: f, b: b, machine: stream.NewMachine(f.Processor, p.partition), waiting: map[string]*comparison{}, tally: newTally(b.Examples)}
 	t.keeper, _ = t.machine.State().(stream.Keeper[I, V])
 	return t.tally, f.walk(ctx, b.History, p, t.step)
 }
@@ -191,7 +186,7 @@ func (t *trial[I, V]) hear(before, policy control.Policy, link *events.Link, rec
 
 // answer returns the new decision that a verdict gives, or nil. An input that the processor refuses gets one of Refused.
 func (t *trial[I, V]) answer(v *V, link *events.Link) *events.Decision {
-	if v == nil || t.retry != nil && t.retry(v) {
+	if v == nil || t.isRetry(v) {
 		return nil
 	}
 	_, input, rejection := t.Parts(v)
@@ -251,7 +246,7 @@ func (t *trial[I, V]) compare(link *events.Link, c *comparison) {
 	} else if events.Gravity(now) < events.Gravity(was) {
 		cause = c.was.Ruling()
 	}
-	t.tally.add(was, now, cause, slices.DeleteFunc(slices.Clone(cause.Earlier), func(id string) bool { return !t.changed.has(id) }), c.record.event())
+	t.tally.add(was, now, cause, slices.DeleteFunc(slices.Clone(cause.Earlier), func(id string) bool { return !t.changed.has(id) }), c.record)
 }
 
 // grace leaves a deadline to its recorded input, if it has one.

@@ -58,12 +58,15 @@ type sighting struct {
 	time    time.Time
 	teller  interface {
 		AuditID(*events.Link) string
-		event(*sighting) *Event
+		event(s *sighting, whole bool) *Event
 	}
 }
 
 func (s *sighting) id() string    { return s.teller.AuditID(s.link) }
-func (s *sighting) event() *Event { return s.teller.event(s) }
+func (s *sighting) event() *Event { return s.teller.event(s, true) }
+
+// outline is far cheaper than event, and may lack its text and details.
+func (s *sighting) outline() *Event { return s.teller.event(s, false) }
 
 func (f *flow[I, V]) sighting(record *stream.Record[V]) *sighting {
 	link, input, _ := f.Parts(record.Verdict)
@@ -84,16 +87,16 @@ func (f *flow[I, V]) read(value []byte) (*sighting, error) {
 
 // event has no Kind if the record is only bookkeeping, such as a retry. It is made from the OCSF records, which
 // are fit to show even where the log's own record is not, as with a block's signed content.
-func (f *flow[I, V]) event(s *sighting) *Event {
+func (f *flow[I, V]) event(s *sighting, whole bool) *Event {
 	v, id := s.verdict.(*V), s.id()
 	e := &Event{AuditID: id, Record: id, Stream: f.Name, Time: s.time.UTC(), Tenant: s.stamp.Tenant, KeyID: s.stamp.KeyID, PolicyVersion: s.link.PolicyVersion}
 	if f.ocsf != nil {
 		for _, record := range f.ocsf(v) {
-			e.add(&record)
+			e.add(&record, whole)
 		}
 	}
-	if decision := fieldOf[*events.Decision, V]("Decision"); decision != nil && decision(v) != nil {
-		e.Verdict, e.Objections = decision(v).Verdict, decision(v).Objections
+	if f.decides() && f.decision(v) != nil {
+		e.Verdict, e.Objections = f.decision(v).Verdict, f.decision(v).Objections
 	}
 	if f.tell != nil {
 		f.tell(v, e)
@@ -109,7 +112,7 @@ func (f *flow[I, V]) event(s *sighting) *Event {
 
 var kindOfClass = map[int]string{ocsf.ClassApplicationError: "rejected", ocsf.ClassAuthentication: "login", ocsf.ClassDetectionFinding: "finding"}
 
-func (e *Event) add(r *ocsf.Record) {
+func (e *Event) add(r *ocsf.Record, whole bool) {
 	if r.FindingInfo != nil {
 		e.Findings = append(e.Findings, r.FindingInfo.Title)
 	}
@@ -122,6 +125,9 @@ func (e *Event) add(r *ocsf.Record) {
 	e.AuditID, e.Kind = r.AuditID, cmp.Or(events.Value(r.API).Operation, events.Value(r.Entity).Type, kindOfClass[r.ClassUID], strings.TrimSuffix(e.Stream, "s"))
 	e.Agent, e.To = cmp.Or(events.Value(r.Actor).AppName, events.Value(r.SrcEndpoint).Name), cmp.Or(events.Value(r.DstEndpoint).Name, events.Value(r.User).Name)
 	e.Session = events.Value(events.Value(r.Actor).Session).UID
+	if !whole {
+		return
+	}
 	if r.Unmapped != nil {
 		e.Details, _ = json.Marshal(r.Unmapped, events.LenientText) // it holds only plain values
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"example.com/sluice/events"
@@ -33,6 +34,8 @@ type flow[I, V any] struct {
 	follows func(*I) bool
 	// running reports whether a verdict lets something go on that will have a last verdict of its own.
 	running func(*V) bool
+
+	shared shared
 }
 
 // anyFlow is a flow without its types.
@@ -97,19 +100,30 @@ func (f *flow[I, V]) name() string  { return f.Name }
 func (f *flow[I, V]) code() byte    { return f.Code }
 func (f *flow[I, V]) topic() string { return f.VerdictTopic() }
 
-// decides reports whether the stream's records allow and block.
-func (f *flow[I, V]) decides() bool { return fieldOf[*events.Decision, V]("Decision") != nil }
+// shared has the places of the fields that many verdicts have, or nil for one that this does not.
+type shared struct {
+	once            sync.Once
+	decision, retry []int
+}
 
-// fieldOf returns a function that reads a field which many verdicts have, or nil if this one does not.
-func fieldOf[T, V any](name string) func(*V) T {
-	field, ok := reflect.TypeFor[V]().FieldByName(name)
-	if !ok || field.Type != reflect.TypeFor[T]() {
-		return nil
-	}
-	return func(v *V) T {
-		value, _ := reflect.TypeAssert[T](reflect.ValueOf(v).Elem().Field(field.Index[0]))
-		return value
-	}
+func (f *flow[I, V]) fields() *shared {
+	f.shared.once.Do(func() {
+		decision, _ := reflect.TypeFor[V]().FieldByName("Decision")
+		retry, _ := reflect.TypeFor[V]().FieldByName("Retry")
+		f.shared.decision, f.shared.retry = decision.Index, retry.Index
+	})
+	return &f.shared
+}
+
+// decides reports whether the stream's records allow and block.
+func (f *flow[I, V]) decides() bool { return f.fields().decision != nil }
+
+func (f *flow[I, V]) decision(v *V) *events.Decision {
+	return reflect.ValueOf(v).Elem().FieldByIndex(f.fields().decision).Interface().(*events.Decision)
+}
+
+func (f *flow[I, V]) isRetry(v *V) bool {
+	return f.fields().retry != nil && reflect.ValueOf(v).Elem().FieldByIndex(f.fields().retry).Bool()
 }
 
 func (f *flow[I, V]) stampOf(v *V) *events.Stamp {

@@ -103,8 +103,8 @@ func (t *tally) group(key change, reason string) *Group {
 	return t.groups[key]
 }
 
-func (t *tally) add(was, now string, cause events.Objection, because []string, e *Event) {
-	g := t.group(change{was, now, cause.Gate, cause.Rule}, cause.Reason)
+func (t *tally) add(was, now string, cause events.Objection, because []string, record *sighting) {
+	g, e := t.group(change{was, now, cause.Gate, cause.Rule}, cause.Reason), record.outline()
 	if g.Count++; len(because) > 0 {
 		g.KnockOn++
 	}
@@ -113,15 +113,18 @@ func (t *tally) add(was, now string, cause events.Objection, because []string, e
 	} else if t.agents < maxCountedAgents {
 		g.agents[e.Agent], t.agents = 1, t.agents+1
 	}
-	t.keep(g, &Example{e.AuditID, e.Stream, e.Time, e.Tenant, e.Agent, e.Session, e.Text, cause.Matched, cause.Earlier, because})
+	if example := (&Example{e.AuditID, e.Stream, e.Time, e.Tenant, e.Agent, e.Session, "", cause.Matched, cause.Earlier, because}); t.keep(g, example) {
+		example.Text = record.event().Text
+	}
 }
 
-func (t *tally) keep(g *Group, example *Example) {
+func (t *tally) keep(g *Group, example *Example) (kept bool) {
 	place, _ := slices.BinarySearchFunc(g.Examples, example, func(a, b *Example) int {
 		return cmp.Or(min(len(b.Because), 1)-min(len(a.Because), 1), a.Time.Compare(b.Time), cmp.Compare(a.AuditID, b.AuditID))
 	})
 	g.Examples = slices.Insert(g.Examples, place, example)
 	g.Examples = g.Examples[:min(len(g.Examples), t.examples)]
+	return place < t.examples
 }
 
 func (t *tally) merge(other *tally) {

@@ -75,11 +75,12 @@ func printOutcome(o *replay.Outcome) {
 		fmt.Printf("\n%s -> %s  %d  [%s]\n", group.Was, group.Now, group.Count, terminal.Line(group.Rule))
 		terminal.Field(os.Stdout, "why", group.Reason)
 		var agents []string
-		for _, agent := range group.Agents {
-			agents = append(agents, fmt.Sprintf("%s (%d)", agent.Agent, agent.Count))
+		others := group.Count
+		for _, agent := range group.Agents[:min(len(group.Agents), 5)] {
+			agents, others = append(agents, fmt.Sprintf("%s (%d)", agent.Agent, agent.Count)), others-agent.Count
 		}
-		if group.OtherAgents > 0 {
-			agents = append(agents, fmt.Sprintf("others (%d)", group.OtherAgents))
+		if others > 0 {
+			agents = append(agents, fmt.Sprintf("others (%d)", others))
 		}
 		terminal.Field(os.Stdout, "agents", strings.Join(agents, ", "))
 		if group.KnockOn > 0 {

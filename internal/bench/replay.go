@@ -1,5 +1,187 @@
 package main
 
-import "context"
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
 
-func (b *bench) replay(context.Context) error { return nil }
+	"github.com/go-json-experiment/json"
+	"github.com/sourcegraph/conc/pool"
+
+	"example.com/sluice/events"
+	"example.com/sluice/internal/launch"
+	"example.com/sluice/internal/stream"
+	"example.com/sluice/processors/admit"
+	"example.com/sluice/processors/control"
+)
+
+const (
+	replayTarget = 100_000
+	// An archive's events are this far apart, so that the smaller one too spans several of Gate 3's windows.
+	archiveGap        = 10 * time.Millisecond
+	archivePartitions = 4
+	// benchPack stops one command in six, so that a backtest has much to report.
+	benchPack = "rules: [{id: no-grep, verdict: review, reason: Not here., safer: Ask., run: [grep], must: [grep a b], must_not: [ls]}]"
+)
+
+func (b *bench) replay(ctx context.Context) error {
+	checked, err := b.checkRate(ctx)
+	if err != nil {
+		return err
+	}
+	report("sluice check --json", "%.0f lines/s", checked)
+	err = b.withServer(ctx, func(server *launch.Server) error {
+		if err := b.fill(ctx, server); err != nil {
+			return err
+		}
+		verified, _, err := timeRun(server.Command(ctx, "replay", "verify"), b.events)
+		if err != nil {
+			return err
+		}
+		b.atLeast(fmt.Sprintf("sluice replay verify, %d from the broker", b.events), "%.0f evaluations/s", verified, replayTarget)
+		b.atLeast("  over the rate of sluice check", "%.2f times", verified/checked, 0.5)
+		backtest := server.Command(ctx, "replay", "diff", "--policy", "-", "--fail-on", "none")
+		backtest.Stdin = bytes.NewReader([]byte(benchPack))
+		tried, _, err := timeRun(backtest, b.events)
+		if err != nil {
+			return err
+		}
+		b.atLeast("sluice replay diff, with a rule pack", "%.0f evaluations/s", tried, replayTarget)
+		rebuilt, _, err := timeRun(server.Command(ctx, "replay", "rebuild"), b.events)
+		report("sluice replay rebuild", "%.0f evaluations/s", rebuilt)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return b.replayArchives(ctx)
+}
+
+// replayArchives compares the memory of two sizes. Through Kafka, the larger would take a quarter of an hour to make.
+func (b *bench) replayArchives(ctx context.Context) error {
+	folder, err := os.MkdirTemp("", "sluice-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	var peaks []float64
+	for _, count := range []int{2 * b.events, 20 * b.events} {
+		path := filepath.Join(folder, "log.zip")
+		if err := b.writeArchive(ctx, path, count); err != nil {
+			return err
+		}
+		rate, peak, err := timeRun(exec.CommandContext(ctx, b.binary, "replay", "verify", "--file", path), count)
+		if err != nil {
+			return err
+		}
+		b.atLeast(fmt.Sprintf("sluice replay verify, %d from a file", count), "%.0f evaluations/s", rate, replayTarget)
+		report("  its peak memory", "%d MB", peak)
+		peaks = append(peaks, float64(peak))
+	}
+	const most = 1.2 // the collector's timing alone moves a peak by a tenth
+	b.target("  for ten times as many", "%.2f times", peaks[1]/peaks[0], most, peaks[1]/peaks[0] <= most)
+	return nil
+}
+
+// timeRun reads the peak while the command runs, since what the system reports afterwards includes this process's.
+func timeRun(command *exec.Cmd, count int) (rate float64, megabytes int, err error) {
+	command.Stderr = os.Stderr
+	began, ended := time.Now(), make(chan error)
+	if err := command.Start(); err != nil {
+		return 0, 0, err
+	}
+	go func() { ended <- command.Wait() }()
+	for ticks := time.Tick(50 * time.Millisecond); ; {
+		select {
+		case <-ticks:
+			megabytes = max(megabytes, peakMegabytes(&launch.Server{Process: command.Process}))
+		case err := <-ended:
+			return perSecond(count, began), megabytes, err
+		}
+	}
+}
+
+// writeArchive admits and decides events as a server would.
+func (b *bench) writeArchive(ctx context.Context, path string, count int) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	buffered := bufio.NewWriter(file)
+	archive := stream.NewArchiveWriter(buffered, "", map[string]int{events.CheckpointsTopic: 1, events.Control.VerdictTopic(): 1, events.Actions.VerdictTopic(): archivePartitions})
+	policy, admitter, began := control.NewStore().Latest(), &admit.Admitter{Key: []byte("bench")}, stream.Now()
+	var writing sync.Mutex
+	workers := pool.New().WithContext(ctx).WithCancelOnError()
+	for partition := range int32(archivePartitions) {
+		workers.Go(func(ctx context.Context) error {
+			machine := stream.NewMachine(stream.Actions, partition)
+			for n := 0; n < count && ctx.Err() == nil; n++ {
+				action := b.corpus.action(n)
+				if admit.Partition(events.DefaultTenant, *action.Agent, archivePartitions) != partition {
+					continue
+				}
+				action.EventID = new(fmt.Sprintf("event-%020d", n))
+				in, err := admitter.Action(policy, events.Stamp{Tenant: events.DefaultTenant, Time: began.Add(time.Duration(n) * archiveGap)}, action)
+				if err != nil {
+					return err
+				}
+				// Reviews run out, as nobody approves them.
+				overdue, _ := machine.State().(stream.Keeper[events.ActionInput, events.ActionVerdict]).Overdue(in.Stamp, count)
+				for _, in := range append(overdue, in) {
+					verdict, value, err := machine.Decide(policy, machine.Link(in, 1, int64(n)), in)
+					if err != nil {
+						return err
+					}
+					hash := stream.HashOf(value)
+					machine.Evolve(verdict, hash)
+					writing.Lock()
+					err = archive.Add(stream.Message{Topic: events.Actions.VerdictTopic(), Partition: partition, Key: hash[:], Value: value})
+					writing.Unlock()
+					if err != nil {
+						return err
+					}
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return errors.Join(workers.Wait(), archive.Close(), buffered.Flush())
+}
+
+// fill returns once SQL counts every event that it has produced.
+func (b *bench) fill(ctx context.Context, server *launch.Server) error {
+	if err := b.produce(ctx, server, b.events); err != nil {
+		return err
+	}
+	for rows := 0; rows != b.events; {
+		count, err := server.Command(ctx, "sql", "SELECT least((SELECT count() FROM evaluations), (SELECT countIf(class_uid = 6003) FROM ocsf))").Output()
+		if rows, _ = strconv.Atoi(strings.TrimSpace(string(count))); err != nil || rows > b.events {
+			return fmt.Errorf("%d rows for %d events: %v", rows, b.events, err) //nolint:errorlint // it may be nil
+		}
+	}
+	return nil
+}
+
+func (b *bench) checkRate(ctx context.Context) (float64, error) {
+	var lines bytes.Buffer
+	for n := range b.events {
+		if err := json.MarshalWrite(&lines, b.corpus.action(n), json.OmitZeroStructFields(true)); err != nil {
+			return 0, err
+		}
+		lines.WriteByte('\n')
+	}
+	command := exec.CommandContext(ctx, b.binary, "check", "--json")
+	command.Stdin = &lines
+	rate, _, err := timeRun(command, b.events)
+	return rate, err
+}
