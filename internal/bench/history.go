@@ -24,7 +24,7 @@ const (
 // secret and follows a policy change. A webhook hears of each that was not allowed, and misses one in 100.
 var historySQL = []string{
 	fmt.Sprintf(`INSERT INTO evaluations (audit_id, time, tenant, agent, command, verdict, allowed, gate, rule, rules, waivers, earlier, secrets, policy_version, log_partition, log_seq, log_time)
-	WITH toUInt64(number %% %[2]d) AS text, joinGet('texts', 'rule', text) AS ruling, ruling = '' AND number %% 1000 = 200 AS waived, intDiv(number, 1000) + 1 AS version,
+	WITH toUInt64(number %% %[2]d) AS text, joinGet('texts', 'rule', text) AS ruling, number %% 1000 = 200 AS waived, intDiv(number, 1000) + 1 AS version,
 		fromUnixTimestamp64Milli(toUnixTimestamp64Milli(now64()) - toInt64((%[1]d - number) * %[3]d)) AS at
 	SELECT concat('evt_', number), at, 'default', concat('agent-', intDiv(number, 16) %% 1000), joinGet('texts', 'command', text),
 		joinGet('texts', 'verdict', text), ruling = '', ruling != '', ruling,

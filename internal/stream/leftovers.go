@@ -94,7 +94,7 @@ func (c *claim) source() inputPlace { return inputPlace{c.SourceGeneration, c.So
 
 func (a *auditor[I, V]) claimOf(r *Record[V]) (*claim, error) {
 	link, input, _ := a.Parts(r.Verdict)
-	schema, _, _ := events.Unframe(r.Value) // it has been decoded
+	schema, _, _ := events.Unframe(r.Value)                                        // it has been decoded
 	rules := reflect.ValueOf(r.Verdict).Elem().FieldByName("RuleVersion").String() // every verdict has it
 	encoded, err := a.Inputs.Encode(input)
 	return &claim{*link, r.Hash, HashOf(encoded), build{schema, rules}}, err
