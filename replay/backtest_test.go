@@ -149,7 +149,7 @@ func TestMessagesAndCallsAreTried(t *testing.T) {
 	}
 	call := put(p, stream.Calls, &events.CallInput{Stamp: p.stamp(), Agent: "helper", Request: &events.CallRequest{Caller: "a", Method: "SendMessage"}})
 	put(p, stream.Calls, &events.CallInput{Stamp: p.stamp(), Agent: "helper", Call: call.Decision.AuditID, Reply: &events.CallReply{Status: 200}})
-	const helper = "agents: [{id: helper, name: helper, url: 'https://elsewhere.example.com'"
+	const helper = "agents: [{name: helper, url: 'https://elsewhere.example.com'"
 	for policy, want := range map[string]string{
 		"channels: [{name: ops, policy: {denylistPatterns: [launch]}}]": "allow>block launch 1/0",
 		"channels: [{name: ops, policy: {allowedTopics: [news]}}]":      "allow>block " + channels.RuleTopic + " 2/0",

@@ -156,6 +156,12 @@ func tellPolicy(v *events.PolicyVerdict, e *Event) {
 	}
 }
 
+func tellHop(v *events.DelegationVerdict, e *Event) {
+	if in := &v.Input; v.Rejection == nil && len(in.Chain) > 0 {
+		e.Text = fmt.Sprintf("%s, under credential %s", in.Capability, in.Leaf().ID)
+	}
+}
+
 func tellDelivery(v *events.DeliveryVerdict, e *Event) {
 	e.Kind, e.Text, e.To, e.States = "delivery", v.Event+" to "+v.Input.Webhook, v.Input.Webhook, []string{v.Status}
 }
@@ -176,7 +182,7 @@ func mentions(v reflect.Value, names []string, text string, named bool) bool {
 	case reflect.Struct:
 		for i := range v.NumField() {
 			field := v.Type().Field(i)
-			if field.IsExported() && mentions(v.Field(i), names, text, slices.Contains(names, field.Name) || slices.Contains(names, v.Type().Name()+"."+field.Name)) {
+			if field.IsExported() && mentions(v.Field(i), names, text, slices.Contains(names, field.Name)) {
 				return true
 			}
 		}

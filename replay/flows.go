@@ -68,7 +68,9 @@ var (
 		},
 	}
 	controlFlow    = &flow[events.PolicyChange, events.PolicyVerdict]{Processor: stream.Control, tell: tellPolicy}
-	delegationFlow = &flow[events.DelegationInput, events.DelegationVerdict]{Processor: stream.Delegations, ocsf: ocsf.OfDelegation}
+	delegationFlow = &flow[events.DelegationInput, events.DelegationVerdict]{
+		Processor: stream.Delegations, ocsf: ocsf.OfDelegation, tell: tellHop, again: (*admit.Admitter).HopAgain,
+	}
 
 	// flows has each of stream.Chains.
 	flows = []anyFlow{

@@ -16,6 +16,7 @@ import (
 	"example.com/sluice/events"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/processors/control"
+	"example.com/sluice/processors/delegation"
 )
 
 // A Story chooses one tenant's events. Each of its subjects that is set must match, and one must be set.
@@ -25,7 +26,7 @@ type Story struct {
 	Agent, Session string
 	// Task is the id of one of Sluice's tasks, or of an A2A agent's.
 	Task string
-	// Credential is the id of a delegation's credential, or of an API key.
+	// Credential is the id or the digest of a delegation's credential, or the id of an API key.
 	Credential string
 	// ID is an audit id. Its story has the events that its verdict names, and those that name it.
 	ID string
@@ -36,10 +37,10 @@ type Story struct {
 
 // The fields that say whom or what a record is about, in every stream.
 var (
-	agentFields      = []string{"Agent", "From", "To", "Caller", "Author", "Issuer", "Subject"}
-	sessionFields    = []string{"Session", "Contexts"}
-	taskFields       = []string{"Tasks"}
-	credentialFields = []string{"KeyID", "Operator", "Credential", "Credentials"}
+	agentFields   = []string{"Agent", "From", "To", "Caller", "Callee", "Author", "Issuer", "Subject"}
+	sessionFields = []string{"Session", "Contexts"}
+	taskFields    = []string{"Tasks"}
+	keyFields     = []string{"KeyID", "Operator"}
 )
 
 // A Timeline is a page of a story, oldest first, with the policy changes that came between its events.
@@ -169,11 +170,11 @@ func (h *History) testsOf(ctx context.Context, story *Story) (tests []test, err 
 		tests = append(tests, func(s *sighting) bool { return own.citedBy(s) || own[s.id()] || named[s.id()] })
 	}
 	if story.Credential != "" {
-		presents, hops := naming(story.Credential, credentialFields), ids{}
-		if err := h.hopsUnder(ctx, story.Tenant, presents, hops); err != nil {
+		under, err := h.under(ctx, story.Tenant, story.Credential)
+		if err != nil {
 			return nil, err
 		}
-		tests = append(tests, func(s *sighting) bool { return presents(s) || hops.citedBy(s) })
+		tests = append(tests, under)
 	}
 	if len(tests) == 0 {
 		return nil, events.Reject(events.CodeInvalid, "name an agent, a session, a task, a credential or an audit id")
@@ -217,22 +218,36 @@ func citedIn(value []byte) func(func([]byte) bool) {
 // maxHops caps the delegations that a story follows.
 const maxHops = 1_000_000
 
-// hopsUnder notes the delegations that presented a credential. Whatever was done under it names one of them.
-func (h *History) hopsUnder(ctx context.Context, tenant string, presents test, hops ids) error {
+// under first finds the delegations that presented a credential, since whatever was done under it names only one of them.
+func (h *History) under(ctx context.Context, tenant, credential string) (test, error) {
 	var mu sync.Mutex
-	return h.each(ctx, h.parts(delegationFlow), func(ctx context.Context, p part) error {
-		return p.flow.scan(ctx, h, p, func(s *sighting) error {
-			if s.stamp.Tenant != tenant || !presents(s) {
+	hops, digests := ids{}, map[string]bool{credential: true}
+	err := h.each(ctx, h.parts(delegationFlow), func(ctx context.Context, p part) error {
+		return delegationFlow.walk(ctx, h, p, func(record *stream.Record[events.DelegationVerdict]) error {
+			v := record.Verdict
+			if v.Input.Stamp.Tenant != tenant || !bytes.Contains(record.Value, []byte(credential)) {
 				return nil
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if hops[s.id()] = true; len(hops) > maxHops {
+			for _, c := range delegation.Genuine(&v.Input) {
+				if c.ID == credential || c.Digest == credential {
+					hops[events.Delegations.AuditID(&v.Link)], digests[c.Digest] = true, true
+				}
+			}
+			if len(hops) > maxHops {
 				return events.Reject(events.CodeTooLarge, "the credential is in over %d delegations; name one that is further down its chain", maxHops)
 			}
 			return nil
 		})
 	})
+	usesKey := naming(credential, keyFields)
+	return func(s *sighting) bool {
+		if change, ok := s.verdict.(*events.PolicyVerdict); ok {
+			return change.Input.ID == credential || digests[events.Value(change.Input.Resource.Revocation).RevokedDigest] || usesKey(s)
+		}
+		return hops.citedBy(s) || usesKey(s)
+	}, err
 }
 
 // find returns the record with an id.

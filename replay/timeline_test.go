@@ -10,6 +10,8 @@ import (
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/internal/testenv"
 	"example.com/sluice/processors/control"
+	"example.com/sluice/processors/delegation/ca2a"
+	"example.com/sluice/processors/delegation/ca2a/ca2atest"
 )
 
 // told returns a story's events as "kind text", a page at a time.
@@ -102,4 +104,33 @@ func TestTimeline(t *testing.T) {
 			t.Errorf("%+v gave %+v", c.at, m)
 		}
 	}
+}
+
+func TestAllThatWasDoneUnderACredential(t *testing.T) {
+	p := newPast(t)
+	trust := events.Resource{Trust: &events.Trust{Key: ca2atest.Public("root")}}
+	p.change(control.Create, control.Trusts, "tr_root", trust)
+	present := func(chain ca2a.Chain, holder string) *events.DelegationVerdict {
+		offer := ca2atest.Must(p.admitter.Callee(p.tenant, "")).Offer("", p.now.Unix(), [16]byte{})
+		message := ca2atest.Message(ca2a.Request{Chain: chain, Capability: "read", RecordID: p.now.String()}, holder, offer)
+		in, _, err := p.admitter.Hop(p.store.Latest(), p.stamp(), &events.Hop{Message: string(message), Agent: &holder})
+		testenv.Must(t, err)
+		return put(p, stream.Delegations, in)
+	}
+	hop := present(ca2atest.Chain("c", "root", "a", "b"), "b")
+	unrelated := present(ca2atest.Chain("d", "root", "z"), "z")
+	since := p.now.Add(time.Second)
+	p.act(&events.Action{Agent: new("b"), Command: "ls", Delegation: &hop.Decision.AuditID})
+	p.act(&events.Action{Agent: new("z"), Command: "echo c0", Delegation: &unrelated.Decision.AuditID})
+	p.change(control.Create, control.Revocations, "rv_c", events.Resource{Revocation: &events.Revocation{RevokedDigest: hop.Input.Chain[0].Digest}})
+	want := []string{"use_delegation read, under credential c1", "evaluate ls", "policy create revocation rv_c"}
+	for _, credential := range []string{"c0", hop.Input.Chain[0].Digest} {
+		if got := told(t, p.history(), Story{Credential: credential, Limit: 10}); !slices.Equal(got, want) {
+			t.Errorf("%s: %q", credential, got)
+		}
+	}
+	if got := told(t, p.history(), Story{Credential: "c0", Range: Range{From: since}, Limit: 10}); !slices.Equal(got, want[1:]) {
+		t.Errorf("after the hop: %q", got)
+	}
+	p.wantDiff(Backtest{Policy: "trusts: [{key: " + trust.Trust.Key + ", maxDepth: 0}]"}, 4, "allow>block "+ca2a.DepthExceeded+" 1/0")
 }

@@ -43,7 +43,7 @@ type File map[*control.Kind][]*Item
 // name is what an item without an id is matched by.
 func (i *Item) name() string {
 	return cmp.Or(events.Value(i.Pipeline).Name, events.Value(i.Workspace).Name, events.Value(i.Channel).Name, events.Value(i.Key).Name,
-		events.Value(i.Webhook).Name, events.Value(i.Webhook).URL)
+		events.Value(i.Webhook).Name, events.Value(i.Webhook).URL, events.Value(i.Trust).Key)
 }
 
 func (i *Item) String() string {
@@ -64,6 +64,9 @@ func parseItem(kind *control.Kind, text []byte) (*Item, error) {
 	err := events.UnmarshalJSON(text, &fields)
 	if item.ID = fields.ID; err == nil && len(fields.Spec) > 0 {
 		err = events.UnmarshalJSON(fields.Spec, spec, json.RejectUnknownMembers(true))
+	}
+	if agent := item.Agent; agent != nil { // its name is its id, so either will do
+		item.ID, agent.Name = cmp.Or(item.ID, agent.Name), cmp.Or(agent.Name, item.ID)
 	}
 	if key := item.Key; key != nil && key.Permissions == nil {
 		key.Permissions = []string{control.Evaluate}

@@ -100,6 +100,21 @@ func (a *Admitter) CallAgain(was, now control.Policy, recorded *events.CallInput
 	return recorded
 }
 
+// HopAgain returns nil if another policy would have appraised a hop's attestation in another way. The log does not have the evidence.
+func (a *Admitter) HopAgain(was, now control.Policy, recorded *events.DelegationInput) *events.DelegationInput {
+	appraisal := func(policy control.Policy) []any {
+		trust, callee := events.Value(policy.TrustIn(recorded.Stamp.Tenant, recorded.Root().Issuer)), policy.AgentDelegation(recorded.Stamp.Tenant, recorded.Callee)
+		if recorded.Measurement+recorded.AttestationFault+recorded.CalleeMeasurement+recorded.CalleeFault == "" {
+			return []any{callee.OwnChannel}
+		}
+		return []any{callee.OwnChannel, trust.SevSnpRoots, trust.TdxRoots, trust.TpmRoots}
+	}
+	if !slices.Equal(appraisal(was), appraisal(now)) {
+		return nil
+	}
+	return recorded
+}
+
 // sameJSON does not tell an empty list from none, as a file and the log do not.
 func sameJSON(a, b any) bool {
 	one, _ := json.Marshal(a) // both came from JSON
