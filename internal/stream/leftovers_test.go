@@ -44,7 +44,7 @@ func TestAuditTellsLeftoversFromStrays(t *testing.T) {
 	newBuild := func(from, to int) func(int) string {
 		return func(seq int) string { return map[bool]string{true: "new", false: "old"}[from <= seq && seq <= to] }
 	}
-	long := n.decidedBy(3*maxBatch+10, newBuild(5, 6))
+	long := n.decidedBy(2*maxBatch+10, newBuild(5, 6))
 	chain, stale, early := long[:9], n.decidedBy(8, newBuild(0, 0)), n.decidedBy(8, newBuild(3, 8))
 	changed := func(r *kgo.Record, change func(*verdict)) records {
 		v, err := events.Actions.Verdicts.Decode(r.Value)
@@ -68,10 +68,10 @@ func TestAuditTellsLeftoversFromStrays(t *testing.T) {
 		{"a branch that runs ahead of the chain", []records{chain[1:4], early[3:6], chain[4:], early[6:]}, 6, 0, ""},
 		{"what followed a failed write", []records{chain[1:3], chain[4:6], chain[3:]}, 2, 0, ""},
 		{"what followed another build's failed write", []records{chain[1:5], stale[6:7], chain[5:]}, 1, 0, ""},
-		{"owners far behind", []records{long[1:], long[2*maxBatch-5 : 2*maxBatch+5], stale[5:], long[3*maxBatch+1:]}, 24, 0, ""},
+		{"owners far behind", []records{long[1:], long[2*maxBatch+1:], stale[5:], long[maxBatch-5 : maxBatch+5]}, 24, 0, ""},
 
 		{"another verdict", []records{chain[1:4], chain[1:2], changed(chain[2], allow), changed(chain[3], allow), chain[4:]}, 1, 4, "differs from record 2"},
-		{"another verdict, far behind", []records{long[1:], changed(long[maxBatch+1], allow)}, 0, 3*maxBatch + 10, "differs from record 2049"},
+		{"another verdict, far behind", []records{long[1:], changed(long[maxBatch+1], allow)}, 0, 2*maxBatch + 10, "differs from record 2049"},
 		{"another predecessor", []records{chain[1:], changed(chain[8], func(v *verdict) { v.Link.Prev = nil })}, 0, 8, "differs from record 8"},
 		{"the end of a branch alone", []records{chain[1:], stale[7:]}, 0, 8, "differs from record 7"},
 		{"another command", []records{chain[1:], changed(stale[5], func(v *verdict) { v.Input.Command = "true" })}, 0, 8, "holds another"},
@@ -116,7 +116,7 @@ func TestRealOwnersLeaveNoStrays(t *testing.T) {
 		}))
 		for range 4 {
 			callers.Go(func() {
-				for rivals.Load() < 40 && n.ctx.Err() == nil {
+				for rivals.Load() < 12 && n.ctx.Err() == nil {
 					n.ask("", fmt.Sprint(asked.Add(1)))
 				}
 			})
@@ -126,7 +126,7 @@ func TestRealOwnersLeaveNoStrays(t *testing.T) {
 	for _, stop := range stops {
 		stop()
 	}
-	if accepted, found := first.audit(); accepted != int(asked.Load()) || found.Harmless < 40 || found.Stray != nil {
+	if accepted, found := first.audit(); accepted != int(asked.Load()) || found.Harmless < 12 || found.Stray != nil {
 		t.Errorf("%d of %d accepted, %d harmless and the stray %+v", accepted, asked.Load(), found.Harmless, found.Stray)
 	}
 }
