@@ -38,8 +38,8 @@ type wiring[I, V any] struct {
 
 // A flow names a started stream's topics and jobs.
 type flow struct {
-	name, work, verdicts string
-	hasInTopics          bool
+	name, work  string
+	hasInTopics bool
 	// followers start once the tenants' topics exist.
 	followers []func(context.Context) error
 }
@@ -148,7 +148,7 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 	}
 	s.run(runner.Start(), door.Run)
 
-	f := flow{name: p.Name, work: p.WorkTopic(), verdicts: p.VerdictTopic(), hasInTopics: w.admit != nil}
+	f := flow{name: p.Name, work: p.WorkTopic(), hasInTopics: w.admit != nil}
 	publish := func(job string, interval time.Duration, render func(*V) ([]stream.Message, error)) {
 		f.followers = append(f.followers, func(ctx context.Context) error {
 			return stream.Follow(ctx, s.log, p.Stream, stream.Publisher(s.log, job+"."+p.Name, interval, render))
@@ -196,7 +196,7 @@ func (s *server) Sync(ctx context.Context, tenant string, sql bool, only string)
 			err = s.log.Await(ctx, stream.DecideJob(f.name), f.work)
 		}
 		if err == nil && sql {
-			err = s.log.Await(ctx, clickhouse.Job(f.name), f.verdicts)
+			err = s.writer.CatchUp(ctx, s.log, f.name)
 		}
 		if err != nil {
 			return err

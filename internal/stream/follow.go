@@ -44,15 +44,13 @@ func Follow[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], f Foll
 }
 
 func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f Follower[V], partition int32) error {
-	commits, err := m.log.commits(ctx, f.Job)
+	positions, err := m.log.Positions(ctx, f.Job, s.VerdictTopic())
 	if err != nil {
 		return err
 	}
-	position := Position{Marks: map[string]int64{}}
-	if commit, ok := commits.Lookup(s.VerdictTopic(), partition); ok && commit.Metadata != "" {
-		if err := json.Unmarshal([]byte(commit.Metadata), &position); err != nil {
-			return fmt.Errorf("read the saved position: %w", err)
-		}
+	position, ok := positions[partition]
+	if !ok {
+		position.Marks = map[string]int64{}
 	}
 	handle, err := f.Open(ctx, partition, &position)
 	if err != nil {

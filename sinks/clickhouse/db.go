@@ -29,6 +29,7 @@ type DB struct {
 	migrating  sync.Mutex
 	sources    sync.Map // by name, the *source of each stream that Run has been given
 	rebuilding sync.Mutex
+	agreed     sync.Map // by stream: see CatchUp
 }
 
 // Open takes a URL such as clickhouse://user:password@host:9000/sluice, or http:// for Query. It does not connect.
