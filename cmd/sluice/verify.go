@@ -45,8 +45,8 @@ func (c *verifyLogCommand) Run(ctx context.Context, g *globals) error {
 		for _, fault := range report.Faults {
 			fmt.Println("FAULT", terminal.Line(fault.String()))
 		}
-		fmt.Printf("%d records, %d not yet signed; %d checkpoints in the log and %d from outside it; %d faults\n",
-			report.Records, report.Unsigned, report.Checkpoints, report.Witnessed, len(report.Faults))
+		fmt.Printf("%d records, %d not yet signed; %d harmless leftovers; %d checkpoints in the log and %d from outside it; %d faults\n",
+			report.Records, report.Unsigned, report.Leftovers, report.Checkpoints, report.Witnessed, len(report.Faults))
 	}
 	if err == nil && len(report.Faults) > 0 {
 		return exitStatus(1)
