@@ -67,8 +67,7 @@ func (c *Chain) AuditID(at *events.Link) string {
 
 // Ends returns the offset that each partition of a topic will give its next record.
 func (l *Log) Ends(ctx context.Context, topic string) (map[int32]int64, error) {
-	ends, err := listed(l.admin.ListEndOffsets(ctx, topic))
-	return ends[topic], err
+	return l.ends(ctx, topic)
 }
 
 // Write returns once the messages are durable.
