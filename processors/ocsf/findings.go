@@ -12,15 +12,23 @@ type Finding struct {
 	ID, AuditID, Agent string
 	Stamp              *events.Stamp
 	events.Objection
+	// Proof is an equivocation's envelopes, as JSON Lines, if its verdict holds them.
+	Proof string
 }
 
 func findings(decision *events.Decision, stamp *events.Stamp, agent string) (found []Finding) {
 	for i, objection := range decision.Objections {
 		if objection.Gate == 3 || i == 0 && decision.Verdict == events.Block {
-			found = append(found, Finding{decision.AuditID + "/finding-" + strconv.Itoa(len(found)+1), decision.AuditID, agent, stamp, objection})
+			found = appendFinding(found, Finding{AuditID: decision.AuditID, Agent: agent, Stamp: stamp, Objection: objection})
 		}
 	}
 	return found
+}
+
+// appendFinding numbers the next finding of one decision.
+func appendFinding(found []Finding, f Finding) []Finding {
+	f.ID = f.AuditID + "/finding-" + strconv.Itoa(len(found)+1)
+	return append(found, f)
 }
 
 // ActionFindings returns those of a verdict.
@@ -75,7 +83,8 @@ func appendFindings(records []Record, found []Finding) []Record {
 			Agent  string `json:"agent"`
 			Gate   int    `json:"gate"`
 			Waiver string `json:"waiver,omitzero"`
-		}{f.Agent, f.Gate, f.Waiver}
+			Proof  string `json:"proof,omitzero"`
+		}{f.Agent, f.Gate, f.Waiver, f.Proof}
 		records = append(records, r)
 	}
 	return records

@@ -77,6 +77,7 @@ func findings[I, V any](s events.Stream[I, V], of func(*V) []ocsf.Finding) Table
 		col("matched", func(r row) string { return r.Matched }),
 		col("reason", func(r row) string { return r.Reason }),
 		col("earlier", func(r row) []string { return r.Earlier }),
+		col("proof", func(r row) string { return r.Proof }),
 	)
 }
 

@@ -11,6 +11,7 @@ CREATE TABLE IF NOT EXISTS findings (
     matched    String                 COMMENT 'The part of the text that the rule matched',
     reason     String                 COMMENT 'Why it matters',
     earlier    Array(String)          COMMENT 'Audit ids of the events that made a pattern',
+    proof      String                 COMMENT 'For an equivocation: envelopes as JSON Lines, unless they are many, old or hold a secret',
     {log_columns}
 ) {engine} ORDER BY (tenant, time) {settings};
 
