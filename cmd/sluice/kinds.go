@@ -10,16 +10,18 @@ import (
 )
 
 type policyCommands struct {
-	Policy     policyCommand                    `cmd:"" group:"Policy" help:"Keep all policy in a YAML file."`
-	Pipelines  resourceCommands[pipelineFields] `cmd:"" group:"Policy" help:"Named sets of checks: denylist patterns and Gate 2."`
-	Workspaces workspacesCommand                `cmd:"" group:"Policy" help:"Agents' roles and scopes."`
-	Channels   channelsCommand                  `cmd:"" group:"Policy" help:"Signed messages between agents."`
-	Webhooks   webhooksCommand                  `cmd:"" group:"Policy" help:"Receivers of events."`
-	Judges     resourceCommands[judgeFields]    `cmd:"" group:"Policy" help:"Models for Gate 2."`
-	Packs      resourceCommands[packFields]     `cmd:"" group:"Policy" help:"Rule packs that add to the built-in rules."`
-	Exceptions resourceCommands[waiverFields]   `cmd:"" group:"Policy" help:"Narrow exceptions to a rule."`
-	Monitors   resourceCommands[waiverFields]   `cmd:"" group:"Policy" help:"Rules that are recorded but not enforced."`
-	Freezes    freezesCommand                   `cmd:"" group:"Policy" help:"The freezes in force."`
+	Policy     policyCommand                     `cmd:"" group:"Policy" help:"Keep all policy in a YAML file."`
+	Pipelines  resourceCommands[pipelineFields]  `cmd:"" group:"Policy" help:"Named sets of checks: denylist patterns and Gate 2."`
+	Workspaces workspacesCommand                 `cmd:"" group:"Policy" help:"Agents' roles and scopes."`
+	Channels   channelsCommand                   `cmd:"" group:"Policy" help:"Signed messages between agents."`
+	Agents     resourceCommands[agentFields]     `cmd:"" group:"Policy" help:"A2A agents behind the gateway."`
+	Guardrails resourceCommands[guardrailFields] `cmd:"" group:"Policy" help:"Checks on the text of A2A calls, beside the built-in ones."`
+	Webhooks   webhooksCommand                   `cmd:"" group:"Policy" help:"Receivers of events."`
+	Judges     resourceCommands[judgeFields]     `cmd:"" group:"Policy" help:"Models for Gate 2."`
+	Packs      resourceCommands[packFields]      `cmd:"" group:"Policy" help:"Rule packs that add to the built-in rules."`
+	Exceptions resourceCommands[waiverFields]    `cmd:"" group:"Policy" help:"Narrow exceptions to a rule."`
+	Monitors   resourceCommands[waiverFields]    `cmd:"" group:"Policy" help:"Rules that are recorded but not enforced."`
+	Freezes    freezesCommand                    `cmd:"" group:"Policy" help:"The freezes in force."`
 
 	Keys    keysCommand                    `cmd:"" group:"Access" help:"API keys."`
 	Tenants resourceCommands[tenantFields] `cmd:"" group:"Access" help:"Teams, each with its own keys, topics and history."`
@@ -108,13 +110,15 @@ func (c *keyRotateCommand) Run(ctx context.Context, g *globals) error {
 }
 
 type keyFields struct {
-	Name        *string  `json:"name,omitzero" help:"What it is for."`
-	Permissions []string `json:"permissions,omitzero" help:"Any of evaluate, read, write, approve and admin. The default is evaluate."`
-	Agent       *string  `json:"agent,omitzero" help:"Bind it to one agent."`
-	Pipeline    *string  `json:"pipeline,omitzero" help:"Bind it to one pipeline."`
-	Workspace   *string  `json:"workspace,omitzero" help:"Bind it to one workspace."`
-	Monitor     *bool    `json:"monitor,omitzero" negatable:"" help:"Record objections to its commands without enforcing them."`
-	Expires     *expiry  `json:"expiresAt,omitzero" placeholder:"WHEN" help:"A time in RFC 3339, a duration such as 720h, or never."`
+	Name           *string  `json:"name,omitzero" help:"What it is for."`
+	Permissions    []string `json:"permissions,omitzero" help:"Any of evaluate, read, write, approve and admin. The default is evaluate."`
+	Agent          *string  `json:"agent,omitzero" help:"Bind it to one agent."`
+	Pipeline       *string  `json:"pipeline,omitzero" help:"Bind it to one pipeline."`
+	Workspace      *string  `json:"workspace,omitzero" help:"Bind it to one workspace."`
+	Agents         []string `json:"agents,omitzero" help:"The A2A agents that it may call, or * for all."`
+	CallsPerMinute *int     `json:"callsPerMinute,omitzero" placeholder:"N" help:"The limit on its calls to each agent."`
+	Monitor        *bool    `json:"monitor,omitzero" negatable:"" help:"Record objections to its commands without enforcing them."`
+	Expires        *expiry  `json:"expiresAt,omitzero" placeholder:"WHEN" help:"A time in RFC 3339, a duration such as 720h, or never."`
 }
 
 func (f keyFields) body() (any, error) { return f, nil }

@@ -23,7 +23,7 @@ func (g *Gateway) authorize(c *call, permissions ...string) (err error) {
 		return err
 	}
 	if c.key, err = c.policy.Authenticate(token, time.Now()); err != nil {
-		return g.failLogin(c, err)
+		return g.failLogin(c.r, err)
 	}
 	if !slices.ContainsFunc(permissions, c.can) {
 		return events.Reject(events.CodeForbidden, "the API key lacks the %s permission", strings.Join(permissions, " or "))
@@ -75,7 +75,7 @@ func (l *logins) fail(address netip.Addr) (throttled, record bool, unrecorded in
 	if l.places == nil || len(l.places) >= maxFailingPlaces {
 		l.places = map[netip.Prefix]*rate.Limiter{}
 	}
-	place, _ := address.Prefix(min(address.BitLen(), 64)) // one IPv6 host can have a whole /64
+	place := placeOf(address)
 	if l.places[place] == nil {
 		l.places[place] = rate.NewLimiter(failuresASecond, failureBurst)
 	}
@@ -87,12 +87,28 @@ func (l *logins) fail(address netip.Addr) (throttled, record bool, unrecorded in
 	return false, true, unrecorded
 }
 
-func (g *Gateway) failLogin(c *call, cause error) error {
-	remote, _ := netip.ParseAddrPort(c.r.RemoteAddr)
-	address := remote.Addr().Unmap()
+func (l *logins) isThrottled(address netip.Addr) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	limiter := l.places[placeOf(address)]
+	return limiter != nil && limiter.Tokens() < 1
+}
+
+func placeOf(address netip.Addr) netip.Prefix {
+	place, _ := address.Prefix(min(address.BitLen(), 64)) // one IPv6 host can have a whole /64
+	return place
+}
+
+func addressOf(r *http.Request) netip.Addr {
+	remote, _ := netip.ParseAddrPort(r.RemoteAddr)
+	return remote.Addr().Unmap()
+}
+
+func (g *Gateway) failLogin(r *http.Request, cause error) *client.APIError {
+	address := addressOf(r)
 	throttled, record, unrecorded := g.logins.fail(address)
 	if record {
-		failure := &events.FailedLogin{Address: address.String(), Route: c.r.Pattern, Cause: cause.Error(), Unrecorded: unrecorded}
+		failure := &events.FailedLogin{Address: address.String(), Route: r.Pattern, Cause: cause.Error(), Unrecorded: unrecorded}
 		if err := g.Actions.Tell(&events.ActionInput{Stamp: g.Policies.Stamp(events.DefaultTenant), FailedLogin: failure}); err != nil {
 			g.Logger.Warn("a failed login was not recorded", "address", address, "error", err)
 		}

@@ -40,11 +40,16 @@ func (g *Gateway) refusal(r *http.Request, err error) *client.APIError {
 
 func (g *Gateway) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	refusal := g.refusal(r, err)
-	switch refusal.Status {
+	adviseRetry(w, refusal.Status)
+	_ = writeJSON(w, "application/json", refusal.Status, refusal)
+}
+
+// adviseRetry sets the header that tells a caller how to try again.
+func adviseRetry(w http.ResponseWriter, status int) {
+	switch status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", cmp.Or(w.Header().Get("Retry-After"), "1"))
 	}
-	_ = writeJSON(w, "application/json", refusal.Status, refusal)
 }

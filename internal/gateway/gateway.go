@@ -47,6 +47,7 @@ type Gateway struct {
 	Node   Node
 	// Outbound is the guard on addresses that are set through the API.
 	Outbound outbound.Guard
+	Proxy    *Proxy
 	// Origins are those whose pages may call the API from a browser.
 	Origins []string
 	// Stopping ends long waits, so that they do not hold up a clean stop.
@@ -137,7 +138,7 @@ func (g *Gateway) Routes() []Route {
 		route("GET /v1/checkpoints/{stream}/{partition}/consistency", g.proveGrowth, read),
 	}
 	routes = slices.Concat(routes, g.delegationRoutes(), g.blockRoutes(), g.forensicRoutes(), g.consoleRoutes())
-	for _, r := range slices.Concat(g.resources(), g.delegationResources(), g.blockResources()) {
+	for _, r := range slices.Concat(g.resources(), g.agentResources(), g.delegationResources(), g.blockResources()) {
 		routes = append(routes, r.routes()...)
 	}
 	return routes
@@ -162,13 +163,15 @@ func (g *Gateway) Handler() http.Handler {
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		g.refuse(w, r, events.Reject(events.CodeNotFound, "there is no such route"))
 	})
+	g.mountA2A(mux)
 	mux.Handle(RegistryPath+"/", http.StripPrefix(RegistryPath, g.registry()))
 	if len(g.Origins) == 0 {
 		return mux
 	}
 	return cors.New(cors.Options{
 		AllowedOrigins: g.Origins, AllowedMethods: []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete},
-		AllowedHeaders: []string{"Authorization", "Content-Type", "Idempotency-Key", client.TenantHeader}, ExposedHeaders: []string{"Retry-After"},
+		AllowedHeaders: append([]string{"Authorization", "Idempotency-Key", client.TenantHeader}, requestHeaders...),
+		ExposedHeaders: append([]string{auditHeader}, replyHeaders...),
 	}).Handler(mux)
 }
 

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"crypto/rand"
 	"strings"
 	"unicode"
@@ -18,8 +19,8 @@ func (g *Gateway) resources() []resource {
 		{Gateway: g, kind: control.Tenants, read: admin, write: admin, after: g.afterTenant},
 		{Gateway: g, kind: control.Plans, read: admin, write: admin, after: g.afterPlan},
 		{Gateway: g, kind: control.Keys, read: admin, write: admin, prepare: prepareKey},
-		{Gateway: g, kind: control.Judges, read: read, write: admin, prepare: g.prepareJudge, secret: "apiKey"},
-		{Gateway: g, kind: control.Webhooks, read: read, write: write, prepare: g.prepareWebhook, secret: "routingKey"},
+		{Gateway: g, kind: control.Judges, read: read, write: admin, prepare: g.prepareJudge, secrets: []string{"apiKey"}},
+		{Gateway: g, kind: control.Webhooks, read: read, write: write, prepare: g.prepareWebhook, secrets: []string{"routingKey"}},
 		{Gateway: g, kind: control.Pipelines, read: read, write: write, prepare: preparePipeline},
 		{Gateway: g, kind: control.Workspaces, read: read, write: write},
 		{Gateway: g, kind: control.Channels, read: read, write: write, prepare: g.prepareChannel},
@@ -71,14 +72,8 @@ func (g *Gateway) prepareJudge(c *call, before *control.Entry, change *events.Po
 		return nil, err
 	}
 	judge, apiKey := change.Resource.Judge, events.Value(request.APIKey)
-	if strings.ContainsAny(judge.URL, "@?") { // refused here, since even a refused change is recorded
-		return nil, events.Reject(events.CodeInvalid, "url is stored in clear, so it can have no login or query; give apiKey instead")
-	}
-	if err := g.Outbound.CheckURL(judge.URL); err != nil {
-		return nil, events.Reject(events.CodeInvalid, "%v", err)
-	}
-	if len(apiKey) > events.MaxPathBytes || strings.ContainsFunc(apiKey, unicode.IsControl) {
-		return nil, events.Reject(events.CodeInvalid, "apiKey must be one line of at most %d bytes", events.MaxPathBytes)
+	if err := cmp.Or(g.checkEndpoint("url", judge.URL, "apiKey"), checkCredential("apiKey", apiKey)); err != nil {
+		return nil, err
 	}
 	if before != nil && request.APIKey == nil {
 		if hasKey := len(before.Secret) > g.Admitter.Vault.Overhead(); hasKey && before.Judge.URL != judge.URL {
@@ -88,6 +83,24 @@ func (g *Gateway) prepareJudge(c *call, before *control.Entry, change *events.Po
 	}
 	g.seal(change, []byte(apiKey))
 	return nil, nil
+}
+
+// checkEndpoint comes before the policy's own checks, since even a refused change is recorded.
+func (g *Gateway) checkEndpoint(field, url, credential string) error {
+	if strings.ContainsAny(url, "@?") {
+		return events.Reject(events.CodeInvalid, "%s is stored in clear, so it can have no login or query; give %s instead", field, credential)
+	}
+	if err := g.Outbound.CheckURL(url); err != nil {
+		return events.Reject(events.CodeInvalid, "%v", err)
+	}
+	return nil
+}
+
+func checkCredential(field, text string) error {
+	if len(text) > events.MaxPathBytes || strings.ContainsFunc(text, unicode.IsControl) {
+		return events.Reject(events.CodeInvalid, "%s must be one line of at most %d bytes", field, events.MaxPathBytes)
+	}
+	return nil
 }
 
 func (g *Gateway) seal(change *events.PolicyChange, secret []byte) {

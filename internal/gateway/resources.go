@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,8 +20,8 @@ import (
 type resource struct {
 	*Gateway
 	kind        *control.Kind
-	read, write string // permissions
-	secret      string // a field that prepare reads, and that is not part of the resource
+	read, write string   // permissions
+	secrets     []string // fields that prepare reads, and that are not part of the resource
 	// prepare, if set, completes a create or an update before it is sent, and after runs once any
 	// change has been made. Either may return fields that only this one answer has.
 	prepare func(c *call, before *control.Entry, change *events.PolicyChange) (once any, err error)
@@ -141,15 +142,15 @@ func (r resource) answer(c *call, status int, change *events.PolicyChange, v vie
 // fill reads the body into a change. It lets through the fields that a view adds, so that what was read can be sent back.
 func (r resource) fill(c *call, before *control.Entry, change *events.PolicyChange) (once any, err error) {
 	var fields struct {
-		ID                                                string
-		Version, CreatedAt, UpdatedAt, APIKey, RoutingKey jsontext.Value
-		Spec                                              jsontext.Value `json:",embed"`
+		ID                                                                      string
+		Version, CreatedAt, UpdatedAt, APIKey, RoutingKey, Token, UpstreamToken jsontext.Value
+		Spec                                                                    jsontext.Value `json:",embed"`
 	}
 	if err := c.read(&fields); err != nil {
 		return nil, err
 	}
-	for name, value := range map[string]jsontext.Value{"apiKey": fields.APIKey, "routingKey": fields.RoutingKey} {
-		if value != nil && name != r.secret {
+	for name, value := range map[string]jsontext.Value{"apiKey": fields.APIKey, "routingKey": fields.RoutingKey, "token": fields.Token, "upstreamToken": fields.UpstreamToken} {
+		if value != nil && !slices.Contains(r.secrets, name) {
 			return nil, events.Reject(events.CodeInvalid, "unknown field %q", name)
 		}
 	}

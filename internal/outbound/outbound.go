@@ -76,7 +76,7 @@ func (g Guard) Client() *http.Client {
 func Trusted() *http.Client { return newClient(&http.Transport{Proxy: http.ProxyFromEnvironment}) }
 
 func newClient(transport *http.Transport) *http.Client {
-	transport.ForceAttemptHTTP2, transport.MaxIdleConnsPerHost, transport.MaxResponseHeaderBytes = true, 64, 64<<10
+	transport.ForceAttemptHTTP2, transport.MaxIdleConnsPerHost, transport.MaxResponseHeaderBytes = true, 256, 64<<10
 	transport.TLSHandshakeTimeout, transport.IdleConnTimeout = 10*time.Second, 90*time.Second
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }

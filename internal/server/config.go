@@ -20,7 +20,8 @@ type Config struct {
 	TLSKey       string         `name:"tls-key" placeholder:"PATH" and:"tls" help:"Its private key."`
 	PublicURL    string         `name:"public-url" placeholder:"URL" help:"The origin that clients use, if it is not the listening address."`
 	CORSOrigin   []string       `name:"cors-origin" placeholder:"ORIGIN" help:"Let pages from this origin call the API. By default none may."`
-	AllowNetwork []netip.Prefix `placeholder:"CIDR" help:"Let webhooks and judges that are set through the API be on this private or loopback range."`
+	A2APrefix    string         `name:"a2a-prefix" placeholder:"PATH" help:"Serve /a2a and the well-known agent card under this path, such as /api/v1."`
+	AllowNetwork []netip.Prefix `placeholder:"CIDR" help:"Let webhooks, agents and judges that are set through the API be on this private or loopback range."`
 
 	Judge  judge.Config  `embed:""`
 	Search search.Config `embed:""`

@@ -3,6 +3,8 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/tls"
 	"encoding/pem"
 	"errors"
@@ -10,6 +12,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -51,4 +55,13 @@ func (s *server) serve(listener net.Listener) {
 		defer cancel()
 		return errors.Join(web.Shutdown(draining), web.Close())
 	})
+}
+
+func (s *server) newProxy(client *http.Client) (*gateway.Proxy, error) {
+	prefix := strings.TrimSuffix(path.Join("/", s.config.A2APrefix), "/")
+	if prefix != (&url.URL{Path: prefix}).EscapedPath() || strings.HasPrefix(prefix+"/", gateway.RegistryPath+"/") {
+		return nil, errors.New("--a2a-prefix must be a plain path, such as /api/v1")
+	}
+	key, err := ecdsa.ParseRawPrivateKey(elliptic.P256(), s.master.derive("agent cards"))
+	return &gateway.Proxy{Origin: s.url, Prefix: prefix, CardKey: key, Client: client}, err
 }

@@ -67,6 +67,9 @@ func (s *server) startStreams(ctx context.Context) (err error) {
 		Logger: s.config.Logger, Policies: s.policies, Admitter: admitter, Tables: s.writer, Node: s,
 		Outbound: s.config.AllowNetwork, Origins: s.config.CORSOrigin, Trail: s.trail, Search: s.newSearch(),
 	}
+	if g.Proxy, err = s.newProxy(g.Outbound.Client()); err != nil {
+		return err
+	}
 	s.gateway = g
 	s.judge = judge.New(&judge.Service{Config: s.config.Judge, Policy: s.policies.Latest, Vault: vault, Mask: admitter.Mask, Logger: s.config.Logger}, g.Outbound)
 	s.run(s.judge.Run)

@@ -72,6 +72,10 @@ func (r *Request) Read(query url.Values, body []byte, otherMethods []string) *Er
 			return err
 		}
 	}
+	// An agent that ignores the path would take it for another call than was checked.
+	if r.IsREST && r.Params.Get("jsonrpc", "method").Exists() {
+		return InvalidRequest.Because("a JSON-RPC call cannot be sent to a REST path")
+	}
 	if r.Task != "" {
 		r.Tasks = []string{r.Task}
 	}

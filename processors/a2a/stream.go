@@ -127,6 +127,9 @@ func (s *Stream) Patience() time.Duration {
 	return artifactPatience
 }
 
+// IsOpen reports whether later events may continue the text of earlier ones.
+func (s *Stream) IsOpen() bool { return len(s.lanes) > 0 }
+
 // Release makes all events ready. A message goes as it is, since A2A has no way to continue one.
 func (s *Stream) Release() {
 	for key, l := range s.lanes {

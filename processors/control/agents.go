@@ -87,17 +87,44 @@ func (p Policy) agentLabelled(label string) *Entry {
 	return nil
 }
 
-// Guardrail returns a built-in guardrail, or a tenant's own with its entry.
-func (p Policy) Guardrail(tenant, name string) (*guardrails.Guardrail, *Entry, error) {
+// Guardrail returns a built-in guardrail, or a tenant's own.
+func (p Policy) Guardrail(tenant, name string) (*guardrails.Guardrail, error) {
 	if builtIn := guardrails.BuiltIn(name); builtIn != nil {
-		return builtIn, nil, nil
+		return builtIn, nil
 	}
 	entry := p.Get(Guardrails, tenant, name)
 	if entry == nil {
-		return nil, nil, events.Reject(events.CodeInvalid, "there is no guardrail %q", events.Clip(name, events.MaxNameBytes))
+		return nil, events.Reject(events.CodeInvalid, "there is no guardrail %q", events.Clip(name, events.MaxNameBytes))
 	}
-	guardrail, err := compiledAs[*guardrails.Guardrail](entry)
-	return guardrail, entry, err
+	return compiledAs[*guardrails.Guardrail](entry)
+}
+
+// GuardrailsOf returns an agent's, with those that a caller adds. Where both name one, the stricter action holds.
+func (p Policy) GuardrailsOf(agent *Entry, added []string) (chosen []*guardrails.Guardrail, err error) {
+	uses := agent.Agent.Guardrails
+	if !slices.ContainsFunc(uses, func(use string) bool { return strings.HasPrefix(use, guardrails.TypeSecrets+":") }) {
+		uses = append(slices.Clip(uses), guardrails.TypeSecrets)
+	}
+	for n, use := range slices.Concat(uses, added) {
+		name, action := use, ""
+		if n < len(uses) {
+			name, action, _ = strings.Cut(use, ":")
+		}
+		guardrail, err := p.Guardrail(agent.Tenant, name)
+		if err != nil {
+			return nil, err
+		}
+		if action != "" {
+			guardrail = new(*guardrail)
+			guardrail.Action = action
+		}
+		if i := slices.IndexFunc(chosen, func(g *guardrails.Guardrail) bool { return g.Name == name }); i < 0 {
+			chosen = append(chosen, guardrail)
+		} else if slices.Index(guardrails.Actions, guardrail.Action) > slices.Index(guardrails.Actions, chosen[i].Action) {
+			chosen[i] = guardrail
+		}
+	}
+	return chosen, nil
 }
 
 // MayCall reports whether a key may call one of its tenant's agents.
@@ -123,7 +150,7 @@ func checkAgent(policy Policy, change *events.PolicyChange) error {
 	}
 	for _, use := range agent.Guardrails {
 		name, action, overridden := strings.Cut(use, ":")
-		if _, _, err := policy.Guardrail(tenant, name); err != nil {
+		if _, err := policy.Guardrail(tenant, name); err != nil {
 			return err
 		}
 		if overridden && !slices.Contains(guardrails.Actions, action) {
