@@ -703,7 +703,7 @@ type Agent struct {
 	URL string `avro:"url" json:"url"`
 	// Where its card is, if not at a well-known path.
 	CardURL string `avro:"card_url" json:"cardUrl"`
-	// Public keys, in PEM or as JWKs. If set, its card must be signed by one of them.
+	// Public keys, in PEM. If set, its card must be signed by one of them.
 	CardKeys []string `avro:"card_keys" json:"cardKeys"`
 	// Names of guardrails, each with :block, :mask or :monitor to change what it does. Secrets are masked unless this says otherwise.
 	Guardrails []string `avro:"guardrails" json:"guardrails"`

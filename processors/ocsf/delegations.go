@@ -31,7 +31,7 @@ func DelegationFindings(v *events.DelegationVerdict) (found []Finding) {
 	id := v.Decision.AuditID
 	for i, objection := range v.Decision.Objections {
 		if i == 0 || len(objection.Earlier) > 0 {
-			found = append(found, Finding{id + "/finding-" + strconv.Itoa(len(found)+1), id, v.Input.Agent, &v.Input.Stamp, objection})
+			found = appendFinding(found, Finding{AuditID: id, Agent: v.Input.Agent, Stamp: &v.Input.Stamp, Objection: objection})
 		}
 	}
 	return found
