@@ -223,13 +223,11 @@ type hopCache struct {
 	count atomic.Int64
 }
 
-var allowedHops hopCache
-
 const maxCachedHops = 1024
 
 func (g *Gateway) allowedHop(ctx context.Context, tenant, id string) (*events.DelegationInput, error) {
 	key := [2]string{tenant, id}
-	if hop, ok := allowedHops.hops.Load(key); ok {
+	if hop, ok := g.hops.hops.Load(key); ok {
 		return hop.(*events.DelegationInput), nil
 	}
 	partition := admit.DelegationPartition(&events.DelegationInput{Stamp: events.Stamp{Tenant: tenant}}, g.Delegations.Partitions())
@@ -252,10 +250,10 @@ func (g *Gateway) allowedHop(ctx context.Context, tenant, id string) (*events.De
 	if v == nil || !v.Decision.Allowed() {
 		return nil, errNoSuchHop
 	}
-	if allowedHops.count.Add(1)%maxCachedHops == 0 {
-		allowedHops.hops.Clear()
+	if g.hops.count.Add(1)%maxCachedHops == 0 {
+		g.hops.hops.Clear()
 	}
-	allowedHops.hops.Store(key, &v.Input)
+	g.hops.hops.Store(key, &v.Input)
 	return &v.Input, nil
 }
 

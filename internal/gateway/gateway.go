@@ -55,6 +55,7 @@ type Gateway struct {
 
 	logins logins
 	counts sync.Map // tenant → taskCounts
+	hops   hopCache
 }
 
 // Node is the part of the server that depends on where the log and ClickHouse run.

@@ -1,8 +1,6 @@
 package ocsf
 
 import (
-	"strconv"
-
 	"example.com/sluice/events"
 	"example.com/sluice/processors/delegation"
 )

@@ -102,6 +102,7 @@ func taskStates() Table[events.ActionVerdict] {
 		col("note", func(r row) string { return r.Case.Note }),
 		col("audit_id", func(r row) string { return r.Case.Decision.AuditID }),
 		col("decision", func(r row) string { return r.decision }),
+		col("delegation", func(r row) string { return r.Action().Delegation }),
 	)
 }
 

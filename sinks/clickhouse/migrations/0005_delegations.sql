@@ -36,3 +36,5 @@ CREATE TABLE IF NOT EXISTS delegations (
     INDEX by_id audit_id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_credential credentials TYPE bloom_filter GRANULARITY 1
 ) {engine} ORDER BY (tenant, time) {settings};
+
+ALTER TABLE tasks ADD COLUMN IF NOT EXISTS delegation String COMMENT 'The audit id of the hop in delegations under whose authority it was asked' AFTER key_id;
