@@ -75,7 +75,7 @@ func (l *logins) fail(address netip.Addr) (throttled, record bool, unrecorded in
 	if l.places == nil || len(l.places) >= maxFailingPlaces {
 		l.places = map[netip.Prefix]*rate.Limiter{}
 	}
-	place := placeOf(address)
+	place := networkOf(address)
 	if l.places[place] == nil {
 		l.places[place] = rate.NewLimiter(failuresASecond, failureBurst)
 	}
@@ -90,11 +90,11 @@ func (l *logins) fail(address netip.Addr) (throttled, record bool, unrecorded in
 func (l *logins) isThrottled(address netip.Addr) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	limiter := l.places[placeOf(address)]
+	limiter := l.places[networkOf(address)]
 	return limiter != nil && limiter.Tokens() < 1
 }
 
-func placeOf(address netip.Addr) netip.Prefix {
+func networkOf(address netip.Addr) netip.Prefix {
 	place, _ := address.Prefix(min(address.BitLen(), 64)) // one IPv6 host can have a whole /64
 	return place
 }

@@ -13,6 +13,9 @@ const maxLocal, maxDomain = 64, 253
 var notDomains = strings.Fields("png jpg jpeg gif svg webp ico css js mjs ts json yaml yml txt log conf html xml csv pdf tgz gz " +
 	"service socket timer target mount path slice patch")
 
+// nobody has the local parts that are no person's.
+var nobody = []string{"git", "noreply", "no-reply", "donotreply", "do-not-reply"}
+
 // remoteShells take user@host, which is a login.
 var remoteShells = []string{"ssh ", "ssh-copy-id ", "scp ", "sftp ", "rsync ", "sshfs ", "mosh ", "autossh "}
 
@@ -40,7 +43,7 @@ func email(text string, i int) (none Span) {
 	dot := strings.LastIndexByte(domain, '.')
 	ending := strings.ToLower(domain[dot+1:])
 	switch {
-	case local == "" || local == "git" || dot < 1 || len(ending) < 2 || slices.Contains(notDomains, ending):
+	case local == "" || slices.Contains(nobody, strings.ToLower(local)) || dot < 1 || len(ending) < 2 || slices.Contains(notDomains, ending):
 	case strings.ContainsFunc(ending, func(r rune) bool { return !unicode.IsLetter(r) }) && !strings.HasPrefix(ending, "xn--"):
 	case at(text, end) == '(': // an operator before a call
 	case isLogin(text, start):
