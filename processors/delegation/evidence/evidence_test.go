@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"crypto"
 	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/binary"
-	"encoding/pem"
 	"strings"
 	"testing"
 	"time"
@@ -22,37 +19,15 @@ import (
 	tdx "github.com/google/go-tdx-guest/abi"
 	tdxpb "github.com/google/go-tdx-guest/proto/tdx"
 	tdxdata "github.com/google/go-tdx-guest/testing/testdata"
-	"github.com/google/go-tpm/legacy/tpm2"
 
 	"example.com/sluice/internal/testenv"
 	"example.com/sluice/processors/delegation/ca2a"
 	"example.com/sluice/processors/delegation/ca2a/ca2atest"
 	"example.com/sluice/processors/delegation/evidence"
+	"example.com/sluice/processors/delegation/evidence/evidencetest"
 )
 
 var now = time.Date(2023, 7, 1, 0, 0, 0, 0, time.UTC) // when the libraries' samples were in date
-
-func pemOf(certificates ...*x509.Certificate) (text []byte) {
-	for _, c := range certificates {
-		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Raw})...)
-	}
-	return text
-}
-
-func newKey() *ecdsa.PrivateKey {
-	return ca2atest.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-}
-
-// certify issues a certificate like a model. With no parent it signs itself.
-func certify(model, parent *x509.Certificate, public any, signer crypto.Signer) *x509.Certificate {
-	template := &x509.Certificate{
-		Subject: model.Subject, NotBefore: now.Add(-time.Hour), NotAfter: now.Add(time.Hour), IsCA: model.IsCA, BasicConstraintsValid: true, ExtraExtensions: model.Extensions,
-	}
-	if parent == nil {
-		parent = template
-	}
-	return ca2atest.Must(x509.ParseCertificate(ca2atest.Must(x509.CreateCertificate(rand.Reader, template, parent, public, signer))))
-}
 
 // A platform signs a report's binding, and returns the roots to trust.
 type platform func(r *ca2a.Report, debug bool) []byte
@@ -64,12 +39,12 @@ func fakeSNP(t *testing.T) platform {
 		r.Platform, r.Measurement = ca2a.SEVSNP, "sha384:"+strings.Repeat("00", 48)
 		binding := r.Binding()
 		raw := snptest.CreateRawReport(&snptest.TestReportOptions{ReportData: binding[:]})
-		r.Evidence, r.ChainPEM = raw[:snp.ReportSize], pemOf(signer.Vcek)
+		r.Evidence, r.ChainPEM = raw[:snp.ReportSize], evidencetest.PEM(signer.Vcek)
 		binary.LittleEndian.PutUint64(r.Evidence[8:], snp.SnpPolicyToBytes(snp.SnpPolicy{Debug: debug}))
 		a, b, err := signer.Sign(snp.SignedComponent(r.Evidence))
 		testenv.Must(t, err)
 		testenv.Must(t, snp.SetSignature(a, b, r.Evidence))
-		return pemOf(signer.Ask, signer.Ark)
+		return evidencetest.PEM(signer.Ask, signer.Ark)
 	}
 }
 
@@ -82,10 +57,10 @@ func sampleQuote() (*tdxpb.QuoteV4, *tdxpb.QEReportCertificationData) {
 func fakeTDX(r *ca2a.Report, debug bool) []byte {
 	quote, qe := sampleQuote()
 	intel := ca2atest.Must(evidence.Certificates(qe.PckCertificateChainData.PckCertChain))
-	rootKey, middleKey, pckKey, key := newKey(), newKey(), newKey(), newKey()
-	root := certify(intel[2], nil, rootKey.Public(), rootKey)
-	middle := certify(intel[1], root, middleKey.Public(), rootKey)
-	chain := pemOf(certify(intel[0], middle, pckKey.Public(), middleKey), middle, root)
+	rootKey, middleKey, pckKey, key := evidencetest.NewKey(), evidencetest.NewKey(), evidencetest.NewKey(), evidencetest.NewKey()
+	root := evidencetest.Certify(intel[2], nil, rootKey.Public(), rootKey)
+	middle := evidencetest.Certify(intel[1], root, middleKey.Public(), rootKey)
+	chain := evidencetest.PEM(evidencetest.Certify(intel[0], middle, pckKey.Public(), middleKey), middle, root)
 	grown := uint32(len(chain)) - qe.PckCertificateChainData.Size
 	qe.PckCertificateChainData.PckCertChain = chain
 	for _, size := range []*uint32{&qe.PckCertificateChainData.Size, &quote.SignedData.CertificationData.Size, &quote.SignedDataSize} {
@@ -108,34 +83,21 @@ func fakeTDX(r *ca2a.Report, debug bool) []byte {
 	qe.QeReportSignature = sign(pckKey, ca2atest.Must(tdx.EnclaveReportToAbiBytes(qe.QeReport)))
 	quote.SignedData.Signature = sign(key, ca2atest.Must(tdx.HeaderToAbiBytes(quote.Header)), ca2atest.Must(tdx.TdQuoteBodyToAbiBytes(body)))
 	r.Evidence = ca2atest.Must(tdx.QuoteToAbiBytes(quote))
-	return pemOf(root)
+	return evidencetest.PEM(root)
 }
 
 func fakeTPM(key crypto.Signer) platform {
 	return func(r *ca2a.Report, _ bool) []byte {
-		r.Platform, r.Measurement = ca2a.TPM, "sha256:"+strings.Repeat("00", 32)
-		binding, rootKey := r.Binding(), newKey()
-		r.Evidence = ca2atest.Must(tpm2.AttestationData{
-			Magic: 0xff544347, Type: tpm2.TagAttestQuote, ExtraData: binding[:],
-			AttestedQuoteInfo: &tpm2.QuoteInfo{PCRSelection: tpm2.PCRSelection{Hash: tpm2.AlgSHA256, PCRs: []int{0, 7}}, PCRDigest: make([]byte, 32)},
-		}.Encode())
-		sum := sha256.Sum256(r.Evidence)
-		signature := tpm2.Signature{Alg: tpm2.AlgRSASSA, RSA: &tpm2.SignatureRSA{HashAlg: tpm2.AlgSHA256, Signature: ca2atest.Must(key.Sign(rand.Reader, sum[:], crypto.SHA256))}}
-		if key, ok := key.(*ecdsa.PrivateKey); ok {
-			a, b, _ := ecdsa.Sign(rand.Reader, key, sum[:])
-			signature = tpm2.Signature{Alg: tpm2.AlgECDSA, ECC: &tpm2.SignatureECC{HashAlg: tpm2.AlgSHA256, R: a, S: b}}
-		}
-		root := certify(&x509.Certificate{Subject: pkix.Name{CommonName: "TPM root"}, IsCA: true}, nil, rootKey.Public(), rootKey)
-		r.QuoteSignature = ca2atest.Must(signature.Encode())
-		r.ChainPEM = pemOf(certify(&x509.Certificate{Subject: pkix.Name{CommonName: "AK"}}, root, key.Public(), rootKey), root)
-		return pemOf(root)
+		tpm := evidencetest.NewTPM(key)
+		tpm.Attest(r, "software")
+		return tpm.Root
 	}
 }
 
 func TestSignedEvidence(t *testing.T) {
-	stranger := string(fakeTPM(newKey())(&ca2a.Report{}, false))
+	stranger := string(fakeTPM(evidencetest.NewKey())(&ca2a.Report{}, false))
 	for name, sign := range map[string]platform{
-		"sev-snp": fakeSNP(t), "tdx": fakeTDX, "tpm ecdsa": fakeTPM(newKey()), "tpm rsa": fakeTPM(ca2atest.Must(rsa.GenerateKey(rand.Reader, 2048))),
+		"sev-snp": fakeSNP(t), "tdx": fakeTDX, "tpm ecdsa": fakeTPM(evidencetest.NewKey()), "tpm rsa": fakeTPM(ca2atest.Must(rsa.GenerateKey(rand.Reader, 2048))),
 	} {
 		t.Run(name, func(t *testing.T) {
 			good := ca2a.Report{PublicKey: "key", Nonce: "nonce", Role: ca2a.RoleCaller}
@@ -175,7 +137,7 @@ func TestTheLibrariesSamples(t *testing.T) {
 	_, qe := sampleQuote()
 	roots := evidence.Roots{ca2a.SEVSNP: string(snpdata.MilanVcekBytes), ca2a.TDX: string(qe.PckCertificateChainData.PckCertChain)}
 	for _, report := range []*ca2a.Report{
-		{Platform: ca2a.SEVSNP, Evidence: snpdata.AttestationBytes[:snp.ReportSize], ChainPEM: pemOf(&x509.Certificate{Raw: snpdata.VcekBytes})},
+		{Platform: ca2a.SEVSNP, Evidence: snpdata.AttestationBytes[:snp.ReportSize], ChainPEM: evidencetest.PEM(&x509.Certificate{Raw: snpdata.VcekBytes})},
 		{Platform: ca2a.TDX, Evidence: tdxdata.RawQuote},
 	} {
 		signed, err := roots.Read(report, now)
