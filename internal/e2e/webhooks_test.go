@@ -7,11 +7,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"example.com/sluice/internal/testenv"
@@ -149,4 +151,91 @@ func TestWebhookFormatsRotationAndDeadLetters(t *testing.T) {
 	movedPath, _ := hook(moved)
 	s.call("POST "+movedPath+"/test", "").want(200, "status=dead")
 	s.run("", "replay", "verify").want(t, 0)
+}
+
+// heard returns the agents of all the requests so far, once Sluice has no more to make.
+func (r *receiver) heard(s *server, last string) (agents []string) {
+	testenv.Eventually(s.t, "the last delivery", func() bool {
+		return slices.ContainsFunc(r.await(s.t, 1), func(request response) bool { return request.field("data.agent") == last })
+	})
+	testenv.Eventually(s.t, "empty queues", func() bool {
+		return s.sql("SELECT count() FROM (SELECT 1 FROM deliveries GROUP BY delivery_id HAVING argMax(status, log_seq) != 'delivered')") == "0"
+	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for id, request := range r.accepted {
+		agents = append(agents, slices.Repeat([]string{request.field("data.agent")}, r.attempts[id])...)
+	}
+	slices.Sort(agents)
+	return agents
+}
+
+func TestWebhooksHearOnlyWhatTheyAskedFor(t *testing.T) {
+	writer, reader := testenv.ClickHouse(t)
+	// With one partition, whatever is queued before an event is sent no later than it.
+	flags := []string{"--allow-network", "127.0.0.0/8", "--partitions", "1", "--embed-cpu", "0", "--clickhouse", writer, "--clickhouse-reader", reader}
+	s := serve(t, t.TempDir(), flags...)
+	deploy := s.call("POST /v1/pipelines", `{"name":"deploy"}`).want(201).field("id")
+	s.call("POST /v1/pipelines", `{"name":"other"}`).want(201)
+	hooks := []struct {
+		filter []any
+		want   string
+		*receiver
+	}{
+		{filter: nil, want: "deploy-allowed deploy-delete deploy-reset other-delete plain-delete plain-reset"},
+		{filter: []any{"pipelines", []string{"deploy"}}, want: "deploy-allowed deploy-delete deploy-reset"},
+		{filter: []any{"pipelines", []string{deploy, "other"}}, want: "deploy-allowed deploy-delete deploy-reset other-delete"},
+		{filter: []any{"rules", []string{"delete-system"}}, want: "deploy-delete other-delete plain-delete"},
+		{filter: []any{"rules", []string{"delete-system"}, "pipelines", []string{"deploy"}}, want: "deploy-delete"},
+	}
+	for i := range hooks {
+		hooks[i].receiver = newReceiver(t, always(200))
+		s.call("POST /v1/webhooks", object(append(hooks[i].filter, "url", hooks[i].URL, "events", []string{"evaluation.*"})...)).want(201)
+	}
+	commands := map[string]string{"allowed": "ls", "delete": "rm -rf /", "reset": needsApproval}
+	ask := func(agent string) {
+		parts := strings.Split(agent, "-")
+		fields := []any{"agent", agent, "command", commands[parts[1]]}
+		if parts[0] != "plain" {
+			fields = append(fields, "pipeline", parts[0])
+		}
+		s.call("POST /v1/evaluate", object(fields...)).want(200)
+	}
+	for agent := range strings.FieldsSeq(hooks[0].want) {
+		ask(agent)
+	}
+	var marks []string
+	// wantNoMore ends with an event that passes every filter.
+	wantNoMore := func(t *testing.T) {
+		mark := fmt.Sprint("deploy-delete-", len(marks))
+		marks = append(marks, mark)
+		ask(mark)
+		for _, hook := range hooks {
+			want := slices.Sorted(slices.Values(append(strings.Fields(hook.want), marks...)))
+			if got := hook.heard(s.in(t), mark); !slices.Equal(got, want) {
+				t.Errorf("the webhook with %v heard of %v, want %v", hook.filter, got, want)
+			}
+		}
+	}
+	t.Run("filters", wantNoMore)
+	t.Run("a replay sends nothing", func(t *testing.T) {
+		s.in(t).run("", "replay", "verify").want(t, 0, "actions: 7 of 7 records")
+		wantNoMore(t)
+	})
+	t.Run("a rebuild sends nothing", func(t *testing.T) {
+		s.in(t).run("", "replay", "rebuild").want(t, 0)
+		wantNoMore(t)
+	})
+	t.Run("a refill sends nothing", func(t *testing.T) {
+		options, err := clickhouse.ParseDSN(writer)
+		testenv.Must(t, err)
+		db, err := clickhouse.Open(options)
+		testenv.Must(t, err)
+		defer db.Close()
+		testenv.Must(t, s.Stop())
+		testenv.Must(t, db.Exec(testenv.Context(t), "DROP DATABASE sluice SYNC"))
+		s = serve(t, s.Data, flags...)
+		s.wantSQL("SELECT (SELECT count() FROM evaluations), countIf(status = 'delivered') FROM deliveries", "9\t32")
+		wantNoMore(t)
+	})
 }
