@@ -1,8 +1,14 @@
 package produce
 
 import (
+	"fmt"
+
 	"example.com/sluice/events"
 	"example.com/sluice/events/client"
 )
 
-var blocks = format[events.Envelope]{events.ParseEnvelope, (*client.Producer).SendEnvelopes, func(e *events.Envelope) string { return events.Value(e.EventID) }}
+var blocks = format[events.Envelope]{
+	parse: events.ParseEnvelope,
+	send:  (*client.Producer).SendEnvelopes,
+	text:  func(e *events.Envelope) string { return fmt.Sprintf("[%.8s] %s", e.BlockHash, e.Author) },
+}

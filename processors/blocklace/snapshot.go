@@ -1,0 +1,88 @@
+package blocklace
+
+import (
+	"bytes"
+	"encoding/gob"
+	"time"
+
+	"example.com/sluice/events"
+	"example.com/sluice/processors/retry"
+)
+
+type savedState struct {
+	Graphs  map[string]*savedGraph
+	Retries []retry.Attempt
+	Recent  []*quote
+	Salts   []events.Link
+	Swept   time.Time
+}
+
+// A savedGraph has its nodes as columns, which gob writes far faster than structs.
+type savedGraph struct {
+	Hashes                          []byte
+	Refs, Times                     []int64
+	Sizes, Authors, LinksEnd, Links []uint32
+	Names                           []string
+	Waiting                         []Block
+	Forks                           []Fork
+}
+
+func (g *Graph) save() *savedGraph {
+	n := g.Len()
+	saved := &savedGraph{
+		Hashes: make([]byte, 0, n*len(Hash{})), Refs: make([]int64, n), Times: make([]int64, n),
+		Sizes: make([]uint32, n), Authors: make([]uint32, n), LinksEnd: make([]uint32, n), Links: g.links, Waiting: g.Waiting(), Forks: g.forks,
+	}
+	for i, node := range g.nodes[1:] {
+		saved.Hashes = append(saved.Hashes, node.hash[:]...)
+		saved.Refs[i], saved.Times[i], saved.Sizes[i], saved.Authors[i], saved.LinksEnd[i] = node.ref, node.time, node.size, node.author, node.linksEnd
+	}
+	for _, a := range g.authors {
+		saved.Names = append(saved.Names, a.name)
+	}
+	return saved
+}
+
+func (saved *savedGraph) restore(limits Limits) *Graph {
+	g := NewGraph(limits)
+	var parents []Hash
+	for i, end := range saved.LinksEnd {
+		parents = parents[:0]
+		for _, parent := range saved.Links[len(g.links):end] {
+			parents = append(parents, g.nodes[parent].hash)
+		}
+		g.push(Block{Hash(saved.Hashes[i*len(Hash{}):]), saved.Names[saved.Authors[i]], parents, saved.Refs[i], saved.Times[i], saved.Sizes[i]})
+	}
+	for _, b := range saved.Waiting {
+		g.room.enter(b, g.missing(b.Parents))
+	}
+	g.record(saved.Forks...)
+	return g
+}
+
+// MarshalBinary returns a snapshot.
+func (s *State) MarshalBinary() ([]byte, error) {
+	saved := savedState{map[string]*savedGraph{}, s.retries.Attempts(), s.recent.quotes, s.salts, s.swept}
+	for tenant, graph := range s.graphs {
+		saved.Graphs[tenant] = graph.save()
+	}
+	var out bytes.Buffer
+	err := gob.NewEncoder(&out).Encode(saved)
+	return out.Bytes(), err
+}
+
+// UnmarshalBinary restores a snapshot into a new State.
+func (s *State) UnmarshalBinary(data []byte) error {
+	var saved savedState
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved); err != nil {
+		return err
+	}
+	s.retries, s.salts, s.swept = retry.Restore(saved.Retries), saved.Salts, saved.Swept
+	for tenant, graph := range saved.Graphs {
+		s.graphs[tenant] = graph.restore(DefaultLimits)
+	}
+	for _, q := range saved.Recent {
+		s.recent.add(q)
+	}
+	return nil
+}
