@@ -112,11 +112,8 @@ func (g *Gateway) envelopeOf(ctx context.Context, v *events.BlockVerdict) (*bloc
 
 // sign appends content as a held author's next block. The processor picks the parents, and the block is signed only once
 // that verdict is accepted: whatever races or fails, the author never signs two blocks that follow the same one.
-func (g *Gateway) sign(ctx context.Context, policy control.Policy, stamp events.Stamp, draft *events.Envelope) (*events.BlockVerdict, *blocklace.Envelope, error) {
-	input, err := g.Admitter.Append(policy, stamp, draft)
-	if err != nil {
-		return nil, nil, err
-	}
+func (g *Gateway) sign(ctx context.Context, input *events.BlockInput) (*events.BlockVerdict, *blocklace.Envelope, error) {
+	stamp := input.Stamp // before it has a reply address
 	verdict, err := g.askBlock(ctx, input)
 	if err != nil {
 		return nil, nil, err
@@ -145,7 +142,11 @@ func (g *Gateway) signFor(c *call, draft *events.Envelope) (verdict *events.Bloc
 	if draft.EventID, err = c.eventID(draft.EventID); err != nil {
 		return nil, nil, err
 	}
-	if verdict, envelope, err = g.sign(c.ctx, c.policy, c.stamp(), draft); err == nil {
+	input, err := g.Admitter.Append(c.policy, c.stamp(), draft)
+	if err != nil {
+		return nil, nil, err
+	}
+	if verdict, envelope, err = g.sign(c.ctx, input); err == nil {
 		c.markRetry(verdict.Retry)
 	}
 	return verdict, envelope, err

@@ -44,12 +44,9 @@ func (s *State) Decide(policy control.Policy, at events.Link, in *events.BlockIn
 func (s *State) decide(policy control.Policy, v *events.BlockVerdict) error {
 	in := &v.Input
 	v.Decision, v.Hash, v.Status = &events.Decision{AuditID: events.Blocks.AuditID(&v.Link)}, in.Hash, events.BlockRefused
-	author, fault := policy.Author(in.Stamp.Tenant, in.Author), in.Fault
-	if fault == nil && (author == nil || author.Author.PublicKey != in.PublicKey) {
-		fault = events.Reject(CodeUnknownAuthor, "the author's key was withdrawn as the block arrived")
-	}
-	if fault != nil { // before retries, so that whoever can't sign can't use up an event id
-		v.Decision.Raise(events.Objection{Rule: fault.Code, Verdict: events.Block, Matched: in.Author, Reason: fault.Cause, Safer: "Send the block as it was signed, under a registered key."})
+	author := policy.Author(in.Stamp.Tenant, in.Author)
+	if forged := forgery(author, in); forged != nil { // before retries, so that whoever can't sign can't use up an event id
+		v.Decision.Raise(*forged)
 		return nil
 	}
 	graph := s.graph(in.Stamp.Tenant)
@@ -81,6 +78,18 @@ func (s *State) decide(policy control.Policy, v *events.BlockVerdict) error {
 	return err
 }
 
+// forgery returns the objection to a block that is not its author's, or nil.
+func forgery(author *control.Entry, in *events.BlockInput) *events.Objection {
+	if in.Fault == nil && author != nil && author.Author.PublicKey == in.PublicKey {
+		return nil
+	}
+	fault := cmp.Or(in.Fault, events.Reject(CodeUnknownAuthor, "the author's key was withdrawn as the block arrived"))
+	return &events.Objection{
+		Rule: fault.Code, Verdict: events.Block, Matched: in.Author,
+		Reason: "The envelope does not verify: " + fault.Cause + ".", Safer: "Send the block as it was signed, under a registered key.",
+	}
+}
+
 // appended returns an author's block with a Ref. One that Sluice appended never waited, so it is there.
 func (g *Graph) appended(author string, ref int64) Block {
 	at := g.last(author)
@@ -92,6 +101,9 @@ func (g *Graph) appended(author string, ref int64) Block {
 
 func chooseParents(graph *Graph, v *events.BlockVerdict) error {
 	parents, err := ParseHashes(v.Input.Parents)
+	if request, _ := ParseHash(v.Input.Answers); graph.places[request] != 0 {
+		parents = append(parents, request)
+	}
 	if err == nil {
 		parents, err = graph.NextParents(v.Input.Author, parents)
 	}
