@@ -691,8 +691,14 @@ type AgentDelegation struct {
 
 // AgentLace is what an A2A agent asks of Blocklace envelopes.
 type AgentLace struct {
-	// Refuse a message that carries none.
+	// Refuse a message with a part that is not an envelope.
 	Required bool `avro:"required" json:"required"`
+	// Refuse a message from any proven equivocator.
+	ShutOut bool `avro:"shut_out" json:"shutOut"`
+	// The held author as whom the agent's replies are wrapped. Without it, they are not.
+	Author string `avro:"author" json:"author"`
+	// Wrap each message from a key whose agent is a held author, as that author.
+	WrapRequests bool `avro:"wrap_requests" json:"wrapRequests"`
 }
 
 // Agent is an A2A agent that the gateway stands in front of. Its id is its name.
@@ -777,10 +783,16 @@ type Revocation struct {
 	Reason string `avro:"reason" json:"reason"`
 }
 
-// Author is a Blocklace author.
+// Author is a name in Blocklace envelopes, and the key that its blocks must have.
 type Author struct {
-	// Its public key, in hex.
-	Key string `avro:"key" json:"key"`
+	// The author, exactly as envelopes spell it.
+	Name string `avro:"name" json:"name"`
+	// Its Ed25519 key, in hex.
+	PublicKey string `avro:"public_key" json:"publicKey"`
+	// Sluice made the key, keeps its private half encrypted, and signs for the author.
+	Held bool `avro:"held" json:"held"`
+	// Once there is proof against it: record, which is the default, or block.
+	OnEquivocation string `avro:"on_equivocation" json:"onEquivocation"`
 }
 
 // Resource is a piece of policy. The field for the change's kind is set.
@@ -1169,16 +1181,66 @@ type DelegationVerdict struct {
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
 }
 
-// Envelope is what producers write to sluice.in.<tenant>.blocks.
+// Envelope is a signed Blocklace block. Producers write it to sluice.in.<tenant>.blocks.
 type Envelope struct {
-	// The producer's own id, returned in the result.
+	// Who signed it.
+	Author string `avro:"author" json:"author"`
+	// Any JSON value, as text, with its numbers spelt as they were signed.
+	Content string `avro:"content" json:"content"`
+	// The hashes of earlier blocks, in the order that they were signed.
+	Parents []string `avro:"parents" json:"parents"`
+	// Hex SHA-256 of the author, content and parents.
+	BlockHash string `avro:"block_hash" json:"blockHash"`
+	// Hex Ed25519 signature of block_hash.
+	Signature string `avro:"signature" json:"signature"`
+	// The producer's own id, returned in the result. Sending it again for the same author is a retry.
 	EventID *string `avro:"event_id" json:"eventId"`
 }
 
-// BlockInput is an admitted Envelope.
+// BlockInput is an admitted envelope, content for Sluice to append, or the signature of what it appended.
 type BlockInput struct {
 	// Added by admission.
 	Stamp Stamp `avro:"stamp" json:"stamp"`
+	// One of envelope, append and signature.
+	Kind string `avro:"kind" json:"kind"`
+	// The block's author.
+	Author string `avro:"author" json:"author"`
+	// The content, byte for byte as it is hashed: it is not masked. Empty if the envelope has a fault.
+	Content string `avro:"content" json:"content"`
+	// The content as JSON with its secrets masked, if it holds any or the envelope has a fault.
+	Masked string `avro:"masked" json:"masked"`
+	// The kinds of secret that it holds.
+	Secrets []string `avro:"secrets" json:"secrets"`
+	// The block's parents; for an append, those that were asked for.
+	Parents []string `avro:"parents" json:"parents"`
+	// For an append: the hash of a block that is to be a parent too, unless it waits.
+	Answers string `avro:"answers" json:"answers"`
+	// The block's hash. Empty for an append.
+	Hash string `avro:"hash" json:"hash"`
+	// The block's signature. An append is signed only once its verdict is accepted, so that no rival is ever signed.
+	Signature string `avro:"signature" json:"signature"`
+	// The author's key at admission.
+	PublicKey string `avro:"public_key" json:"publicKey"`
+	// Why the envelope did not verify.
+	Fault *Rejection `avro:"fault" json:"fault"`
+	// A keyed hash of what was sent, which tells a retry from a conflict.
+	BodyHash int64 `avro:"body_hash" json:"bodyHash"`
+	// The receiver refuses equivocators, whatever the author's own policy.
+	ShutOut bool `avro:"shut_out" json:"shutOut"`
+}
+
+// Equivocation is the first proof against an author: two of its blocks, of which neither is an ancestor of the other.
+type Equivocation struct {
+	// The equivocator.
+	Author string `avro:"author" json:"author"`
+	// The two hashes.
+	Blocks []string `avro:"blocks" json:"blocks"`
+	// The audit ids of the records that brought them.
+	Records []string `avro:"records" json:"records"`
+	// The author's policy now blocks it.
+	ShutOut bool `avro:"shut_out" json:"shutOut"`
+	// Envelopes as JSON Lines, for sluice verify lace. Empty if they are many, old or hold a secret: the API then reads them from the log.
+	Proof string `avro:"proof" json:"proof"`
 }
 
 // BlockVerdict is a record on sluice.verdicts.blocks.
@@ -1189,6 +1251,24 @@ type BlockVerdict struct {
 	Input BlockInput `avro:"input" json:"input"`
 	// The version of the logic.
 	RuleVersion string `avro:"rule_version" json:"ruleVersion"`
+	// Allow means that the receiver may act on the content. Null for a signature.
+	Decision *Decision `avro:"decision" json:"decision"`
+	// What the lace did with the block: added, waiting, duplicate or refused.
+	Status string `avro:"status" json:"status"`
+	// The block's hash.
+	Hash string `avro:"hash" json:"hash"`
+	// For an append, the parents that it was given.
+	Parents []string `avro:"parents" json:"parents"`
+	// The first of the parents that it waits for.
+	Missing []string `avro:"missing" json:"missing"`
+	// How many waiting blocks joined the lace with it.
+	Released int `avro:"released" json:"released"`
+	// There is proof against its author, new or old.
+	Equivocator bool `avro:"equivocator" json:"equivocator"`
+	// The authors that it, or a block that it released, exposed.
+	Equivocations []Equivocation `avro:"equivocations" json:"equivocations"`
+	// The input repeated an event id, and nothing new was decided.
+	Retry bool `avro:"retry" json:"retry"`
 	// Why the input was refused.
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
 }

@@ -76,6 +76,7 @@ func TestBlocks(t *testing.T) {
 	t.Run("the source's demo", func(t *testing.T) { laceDemo(s.in(t)) })
 	t.Run("appends", func(t *testing.T) { laceAppends(s.in(t)) })
 	t.Run("secrets", func(t *testing.T) { laceSecrets(s.in(t)) })
+	t.Run("A2A", func(t *testing.T) { laceOverA2A(s.in(t)) })
 
 	// A long honest chain and one fork, shuffled, with a crash half way.
 	s.author("steady")
@@ -94,7 +95,7 @@ func TestBlocks(t *testing.T) {
 	s.Kill()
 	s = serve(t, data, flags...)
 	s.run(strings.Join(lines[500:], "\n"), "produce", "--wait", "blocks").want(t, 0)
-	s.wantSQL("SELECT agent, enforced, proof != '' FROM findings WHERE rule = 'equivocation' ORDER BY agent", "late\tfalse\t0\nleaky\tfalse\t0\norg-c\tfalse\t1")
+	s.wantSQL("SELECT agent, enforced, proof != '' FROM findings WHERE rule = 'equivocation' ORDER BY agent", "client\ttrue\t1\nlate\tfalse\t0\nleaky\tfalse\t0\norg-c\tfalse\t1")
 	s.wantSQL("SELECT count(), uniqExact(block_hash), countIf(status = 'waiting') > 0 FROM blocks WHERE author = 'steady'", "1101\t1101\t1")
 	s.wantProof("late", s.run("", "lace", "proof", early.hash).want(t, 0).stdout)
 	response{t: t, text: s.run("", "lace", "trail", "--json", last.hash).want(t, 0).stdout}.want(0, "#=1101", "0.block_hash="+chain[0], "1100.content=1100")
