@@ -133,6 +133,9 @@ func (h *History) each(ctx context.Context, parts []part, work func(context.Cont
 func (f *flow[I, V]) walk(ctx context.Context, h *History, p part, each func(*stream.Record[V]) error) error {
 	return stream.Walk(ctx, h.log, f.Stream, p.partition, p.from, h.end(p), h.Progress, func(records []stream.Record[V]) error {
 		for i := range records {
+			if err := ctx.Err(); err != nil { // with slow patterns, a batch can take minutes
+				return err
+			}
 			if err := each(&records[i]); errors.Is(err, stream.ErrEnough) {
 				return err
 			} else if err != nil {

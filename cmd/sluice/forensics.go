@@ -55,7 +55,7 @@ func (c *importCommand) Run(ctx context.Context, g *globals) error {
 	}
 	err = withProgress(ctx, func(ctx context.Context, progress *stream.Progress) (err error) {
 		var actions []*events.Action
-		if actions, files, err = transcript.ReadAll(ctx, c.Paths, skip); err != nil || len(actions) == 0 {
+		if actions, files, err = transcript.ReadAll(ctx, c.Paths, skip); err != nil {
 			return err
 		}
 		for _, action := range actions {

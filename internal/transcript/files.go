@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -35,6 +36,9 @@ func ReadAll(ctx context.Context, paths []string, skipped func(place string, err
 			actions, files = append(actions, found...), files+1
 		}
 	}
+	if len(actions) == 0 {
+		return nil, files, errors.New("no command or tool call was found")
+	}
 	slices.SortStableFunc(actions, func(a, b *events.Action) int { return a.OccurredAt.Compare(*b.OccurredAt) })
 	taken := map[string]bool{}
 	return slices.DeleteFunc(actions, func(action *events.Action) bool {
@@ -64,7 +68,7 @@ func filesIn(root string) (names []string, err error) {
 
 func readFile(name string, skipped func(place string, err error)) (actions []*events.Action, err error) {
 	var in io.Reader = os.Stdin
-	start := time.Now()
+	written := time.Now()
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
@@ -72,7 +76,7 @@ func readFile(name string, skipped func(place string, err error)) (actions []*ev
 		}
 		defer file.Close()
 		if info, err := file.Stat(); err == nil {
-			start = info.ModTime()
+			written = info.ModTime()
 		}
 		in = file
 	}
@@ -86,7 +90,7 @@ func readFile(name string, skipped func(place string, err error)) (actions []*ev
 	}
 	// A file of another kind gets one message, and not one for each line.
 	var faults []func()
-	actions, err = Read(in, filepath.Base(name), start, func(line int, err error) {
+	actions, err = Read(in, filepath.Base(name), written, func(line int, err error) {
 		faults = append(faults, func() { skipped(fmt.Sprintf("%s line %d", name, line), err) })
 	})
 	for i := 0; i < len(faults) && (err == nil || i == 0); i++ {

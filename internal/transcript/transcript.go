@@ -49,18 +49,18 @@ type line struct {
 }
 
 type reader struct {
-	name         string
-	session, cwd string
-	time         time.Time
-	number       int
-	actions      []*events.Action
-	recognised   bool
+	name              string
+	session, cwd      string
+	time              time.Time
+	number            int
+	actions           []*events.Action
+	recognised, dated bool
 }
 
 // Read returns a file's actions, each with an event id and a time. It calls skipped for each line that may hold one
-// and can't be read. The name and start stand in for ids and times that the file does not give.
-func Read(in io.Reader, name string, start time.Time, skipped func(line int, err error)) ([]*events.Action, error) {
-	r := &reader{name: name, time: start}
+// and can't be read. The name and the time of writing stand in for ids and times that the file does not give.
+func Read(in io.Reader, name string, written time.Time, skipped func(line int, err error)) ([]*events.Action, error) {
+	r := &reader{name: name, time: written}
 	for next, err := range events.Lines(in) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", next.Number, err)
@@ -72,6 +72,11 @@ func Read(in io.Reader, name string, start time.Time, skipped func(line int, err
 	}
 	if r.number > 0 && !r.recognised {
 		return nil, errors.New("it is not a Claude Code transcript, a Codex rollout or JSON Lines of actions")
+	}
+	if !r.dated { // they came before the file was written, not after
+		for _, action := range r.actions {
+			*action.OccurredAt = action.OccurredAt.Add(written.Sub(r.time))
+		}
 	}
 	return r.actions, nil
 }
@@ -92,7 +97,7 @@ func (r *reader) line(text []byte) error {
 	}
 	at, err := events.ParseTime(textOf(l.Timestamp))
 	if err == nil {
-		r.time = at
+		r.time, r.dated = at, true
 	}
 	if l.Type == "" && l.ID != nil && l.Command == nil && err == nil {
 		r.session, r.recognised = textOf(l.ID), true
@@ -138,7 +143,7 @@ func (r *reader) action(text []byte, timed bool) error {
 		return err
 	}
 	if r.recognised = true; action.OccurredAt != nil {
-		r.time = *action.OccurredAt
+		r.time, r.dated = *action.OccurredAt, true
 	} else if !timed {
 		r.time = r.time.Add(step)
 	}

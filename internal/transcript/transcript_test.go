@@ -60,6 +60,13 @@ func TestFormats(t *testing.T) {
 	}
 }
 
+func TestLinesWithoutTimesEndWhenTheFileWasWritten(t *testing.T) {
+	actions, err := Read(strings.NewReader(`{"command":"ls"}`+"\n"+`{"command":"ls"}`), "a", fileTime, nil)
+	if got := shown(actions); err != nil || !slices.Equal(got, []string{"08:59:55    [] ls", "09:00:00    [] ls"}) || *actions[0].EventID == *actions[1].EventID {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
 func TestOnlyLinesThatMayHoldAnActionAreReported(t *testing.T) {
 	large := strings.Repeat("x", events.MaxJSONBytes)
 	text := fixture(t, "claude.jsonl") + `{"type":"user","message":{"content":"` + large + "\"}}\n" +
