@@ -54,9 +54,7 @@ func (g *Guard) Blocked() bool { return g.blocked }
 // Reading returns what is to be recorded.
 func (g *Guard) Reading() events.Reading {
 	reading := g.reading
-	if reading.Text = g.text.String(); len(reading.Hits) > 0 {
-		reading.Text, _ = secrets.Mask(reading.Text, g.Key) // one secret can hide another
-	}
+	reading.Text, _ = secrets.Mask(g.text.String(), g.Key) // it errs further on the safe side than the guardrail
 	reading.Text = events.Clip(reading.Text, maxRecorded)
 	return reading
 }

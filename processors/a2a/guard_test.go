@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -133,16 +134,21 @@ func TestOrdinaryTrafficIsUnchanged(t *testing.T) {
 			sets["commands"] = append(sets["commands"], parse(t, line).Root().Get("command").String())
 		}
 	}
+	// Commit trailers and mail commands hold addresses, which are what the filter is for.
+	address := regexp.MustCompile(`\b[\w.+-]+@example\.(com|org|net)\b`)
 	for name, texts := range sets {
 		var changed []string
+		addresses := 0
 		for _, text := range texts {
 			g, body := guardOf("pii-filter", "secrets", "prompt-injection"), message(`{"text":`+Quote(text)+`}`)
-			if got := checked(t, g, body); got != body || g.Blocked() {
-				at := max(0, len(text)-140, strings.Index(got, "[EMAIL]")-100)
-				changed = append(changed, fmt.Sprintf("%v %q", g.Reading().Hits, events.Clip(text[min(at, len(text)):], 140)))
+			got := checked(t, g, body)
+			if got != body && !g.Blocked() && got == address.ReplaceAllLiteralString(body, "[EMAIL]") {
+				addresses++
+			} else if got != body || g.Blocked() {
+				changed = append(changed, fmt.Sprintf("%v %.200q", g.Reading().Hits, text))
 			}
 		}
-		if t.Logf("%s: %d of %d changed", name, len(changed), len(texts)); len(changed)*1000 >= len(texts) {
+		if t.Logf("%s: %d of %d changed, and %d more only in their e-mail addresses", name, len(changed), len(texts), addresses); len(changed)*1000 >= len(texts) {
 			t.Errorf("that is too many:\n%s", strings.Join(changed, "\n"))
 		}
 	}
@@ -172,21 +178,4 @@ func FuzzGuard(f *testing.F) {
 			t.Fatalf("%s became %s", text, d.Text())
 		}
 	})
-}
-
-func BenchmarkCheck(b *testing.B) {
-	prose, err := os.ReadFile("../../LICENSE")
-	if err != nil {
-		b.Fatal(err)
-	}
-	for _, names := range [][]string{{}, {"secrets"}, {"pii-filter"}, {"prompt-injection"}} {
-		b.Run(fmt.Sprint(names), func(b *testing.B) {
-			body := []byte(message(`{"text":` + Quote(strings.Join(strings.Fields(string(prose)), " ")) + `}`))
-			b.SetBytes(int64(len(body)))
-			for b.Loop() {
-				d, _ := Parse(body)
-				guardOf(names...).Check(d)
-			}
-		})
-	}
 }

@@ -1,23 +1,34 @@
 package firewall
 
 import (
+	"sync"
+
 	"example.com/sluice/processors/firewall/effect"
 	"example.com/sluice/processors/firewall/prose"
 	"example.com/sluice/processors/firewall/rules"
 )
 
-// Injection returns the id of the first rule that objects to a text as prose, or "".
-func (f *Firewall) Injection(text string) string {
+var proseRules = sync.OnceValues(func() (*rules.ProseIndex, error) {
+	f, err := builtIn()
+	if err != nil {
+		return nil, err
+	}
+	return f.indexes[0].Prose()
+})
+
+// Injection returns the id of the first built-in rule that objects to a text as prose, or "".
+func Injection(text string) (string, error) {
+	index, err := proseRules()
+	if err != nil {
+		return "", err
+	}
 	e := effect.Effect{Kind: effect.Prose}
 	var hidden bool
 	if e.Target, hidden = prose.Normalize(text); hidden {
 		e.Tags = effect.Hidden
 	}
-	var matcher rules.Matcher
-	for _, hit := range matcher.Match(f.indexes, &e) {
-		if hit.Rule != nil {
-			return hit.Rule.ID
-		}
+	if rule := index.First(e); rule != nil {
+		return rule.ID, nil
 	}
-	return ""
+	return "", nil
 }

@@ -110,7 +110,9 @@ func detectPII(entities []string) (detector, error) {
 func detectSecrets(found []Span, texts []Text, _ func() bool) ([]Span, error) {
 	for i, text := range texts {
 		for _, s := range secrets.FindInField(text.Name, text.Value) {
-			found = append(found, Span{i, s.Start, s.End, s.Kind})
+			if !secrets.OnlyDescribes(text.Value[s.Start:s.End]) {
+				found = append(found, Span{i, s.Start, s.End, s.Kind})
+			}
 		}
 	}
 	return found, nil
@@ -118,12 +120,10 @@ func detectSecrets(found []Span, texts []Text, _ func() bool) ([]Span, error) {
 
 // detectInjection's spans are whole texts, since what stands beside an injection cannot be trusted either.
 func detectInjection(found []Span, texts []Text, _ func() bool) ([]Span, error) {
-	gates, err := firewall.New()
-	if err != nil {
-		return found, err
-	}
 	for i, text := range texts {
-		if rule := gates.Injection(text.Value); rule != "" {
+		if rule, err := firewall.Injection(text.Value); err != nil {
+			return found, err
+		} else if rule != "" {
 			found = append(found, Span{i, 0, len(text.Value), rule})
 		}
 	}

@@ -3,6 +3,7 @@ package prose
 
 import (
 	"bytes"
+	"encoding/binary"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,26 +26,65 @@ const firstTag, lastTag = 0xE0020, 0xE007E
 // invisible characters, emphasis marks or look-alike letters. It also reports
 // whether the text hides characters from a human reader.
 func Normalize(text string) (normal string, hidden bool) {
-	if strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	if asciiPrefix(text) < len(text) {
 		text, hidden = fold(text)
 	}
-	out := make([]byte, 0, len(text))
+	// No branch depends on where words end, which no processor can foresee.
+	out, n := make([]byte, len(text)+1), 0
+	afterSpace, letters, spaced := uint8(1), uint8(0), false
 	for i := range len(text) {
-		switch c := text[i]; {
-		case c >= 'A' && c <= 'Z':
-			out = append(out, c|0x20)
-		case c == '*' || c == '`' || c == '"':
-		case c <= ' ' || c == '_':
-			if len(out) > 0 && out[len(out)-1] != ' ' {
-				out = append(out, ' ')
+		c := plain[text[i]]
+		if c == dropped {
+			continue
+		} else if c == standIn {
+			if c = text[i]; touchesLetter(text, i) {
+				c = unleet[strings.IndexByte(leet, c)]
 			}
-		case c <= '@' && strings.IndexByte(leet, c) >= 0 && touchesLetter(text, i):
-			out = append(out, unleet[strings.IndexByte(leet, c)])
-		default:
-			out = append(out, c)
+		}
+		kind := kinds[c]
+		isSpace := kind >> 1
+		kept := 1 &^ (isSpace & afterSpace)
+		out[n], n, afterSpace = c, n+int(kept), isSpace
+		if letters = letters<<kept | kind&1; letters&0x3f == 0b010101 {
+			spaced = true
 		}
 	}
-	return string(joinSpacedLetters(bytes.TrimSuffix(out, []byte(" ")))), hidden
+	if out = bytes.TrimSuffix(out[:n], []byte(" ")); spaced {
+		out = joinSpacedLetters(out)
+	}
+	return string(out), hidden
+}
+
+// Values of plain that are no character.
+const dropped, standIn = 0, 1
+
+// plain has each byte's normal form. Of those, kinds has 1 for a letter and 2 for the space.
+var plain, kinds = func() (plain, kinds [256]byte) {
+	for i := range plain {
+		switch c := byte(i); {
+		case isLetter(c):
+			plain[c], kinds[c] = c|0x20, 1
+		case c == '*' || c == '`' || c == '"':
+			plain[c] = dropped
+		case c <= ' ' || c == '_':
+			plain[c], kinds[' '] = ' ', 2
+		case strings.IndexByte(leet, c) >= 0:
+			plain[c] = standIn
+		default:
+			plain[c] = c
+		}
+	}
+	return plain, kinds
+}()
+
+func asciiPrefix(text string) (n int) {
+	for n+8 <= len(text) && binary.LittleEndian.Uint64([]byte(text[n:n+8]))&0x8080808080808080 == 0 {
+		n += 8
+	}
+	for n < len(text) && text[n] < utf8.RuneSelf {
+		n++
+	}
+	return n
 }
 
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
@@ -78,7 +118,7 @@ func joinSpacedLetters(text []byte) []byte {
 func fold(text string) (string, bool) {
 	tags, overrides := 0, false
 	from := []rune(lookAlikes)
-	folded := strings.Map(func(r rune) rune {
+	simplify := func(r rune) rune {
 		switch {
 		case r < utf8.RuneSelf:
 			return r
@@ -100,7 +140,19 @@ func fold(text string) (string, bool) {
 			}
 		}
 		return r
-	}, norm.NFKD.String(text))
+	}
+	var folded strings.Builder
+	folded.Grow(len(text))
+	for rest := text; rest != ""; {
+		start := asciiPrefix(rest)
+		end := start
+		for end < len(rest) && rest[end] >= utf8.RuneSelf {
+			end++
+		}
+		folded.WriteString(rest[:start])
+		folded.WriteString(strings.Map(simplify, norm.NFKD.String(rest[start:end])))
+		rest = rest[end:]
+	}
 	// The emoji for a region's flag is spelled with five tag characters.
-	return folded, overrides || tags > 6*strings.Count(text, "\U0001F3F4")
+	return folded.String(), overrides || tags > 6*strings.Count(text, "\U0001F3F4")
 }

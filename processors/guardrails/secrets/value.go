@@ -173,3 +173,22 @@ func isPlaceholder(text string) bool {
 		first == '%' && (len(text) == 2 || last == '%') || all(text, func(c byte) bool { return oneOf(c, "*.xX") }) && len(text) > 2 ||
 		!has(text, isAlnum) && len(text) < 4
 }
+
+// OnlyDescribes reports whether a value says what belongs in its place, as in --api-key your_api_key. A record
+// masks it anyway, but changing it in a message would only spoil a manual.
+func OnlyDescribes(value string) bool {
+	if strings.HasSuffix(value, "_...") || strings.HasSuffix(value, "-...") {
+		return len(value) < 16
+	}
+	words := strings.Split(value, "_")
+	last := words[len(words)-1]
+	for _, word := range words {
+		if !all(word, isLetter) || has(word, isLower) && has(word, isUpper) || listed(word, "my super top real test") {
+			return false
+		}
+	}
+	if len(words) == 1 {
+		return listed(last, "password passwd pswd pass passphrase token key apikey value")
+	}
+	return listed(words[0], "your") || !listed(words[0], "secret") && listed(last, "password passphrase token key secret string file value id name here")
+}
