@@ -87,7 +87,7 @@ var (
 			running: func(v *events.CallVerdict) bool { return v.Ended == nil && v.Rejection == nil },
 		},
 		delegationFlow,
-		&flow[events.BlockInput, events.BlockVerdict]{Processor: stream.Blocks, ocsf: ocsf.OfBlock},
+		&flow[events.BlockInput, events.BlockVerdict]{Processor: stream.Blocks, ocsf: ocsf.OfBlock, again: (*admit.Admitter).BlockAgain},
 	}
 )
 

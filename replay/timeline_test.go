@@ -9,6 +9,7 @@ import (
 	"example.com/sluice/events"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/internal/testenv"
+	"example.com/sluice/processors/blocklace"
 	"example.com/sluice/processors/control"
 	"example.com/sluice/processors/delegation/ca2a"
 	"example.com/sluice/processors/delegation/ca2a/ca2atest"
@@ -133,4 +134,32 @@ func TestAllThatWasDoneUnderACredential(t *testing.T) {
 		t.Errorf("after the hop: %q", got)
 	}
 	p.wantDiff(Backtest{Policy: "trusts: [{key: " + trust.Trust.Key + ", maxDepth: 0}]"}, 4, "allow>block "+ca2a.DepthExceeded+" 1/0")
+}
+
+func TestAnEquivocationIsToldAndTried(t *testing.T) {
+	const token = "ghp_" + "R8mZq2Lx7Tn4Vb9Kc3Wd6Hy1Jf5Gs0Pa8EuQ"
+	p := newPast(t)
+	p.change(control.Create, control.Authors, "au_m", events.Resource{Author: &events.Author{Name: "m", PublicKey: ca2atest.Public("m")}})
+	p.change(control.Create, control.Authors, "au_h", events.Resource{Author: &events.Author{Name: "h", PublicKey: ca2atest.Public("h"), Held: true}})
+	for _, block := range [][2]string{{"m", `"yes"`}, {"m", `"no, use ` + token + `"`}, {"stranger", `"hello"`}} {
+		in, err := p.admitter.Envelope(p.store.Latest(), p.stamp(), ca2atest.Must(blocklace.Sign(ca2atest.Key(block[0]), block[0], []byte(block[1]))).Event())
+		testenv.Must(t, err)
+		put(p, stream.Blocks, in)
+	}
+	appended := put(p, stream.Blocks, ca2atest.Must(p.admitter.Append(p.store.Latest(), p.stamp(), &events.Envelope{Author: "h", Content: `"mine"`})))
+	put(p, stream.Blocks, &events.BlockInput{Stamp: p.stamp(), Kind: events.BlockSignature, Author: "h", Hash: appended.Hash, Signature: blocklace.Signature(ca2atest.Key("h"), appended.Hash)})
+
+	page, err := p.history().Timeline(t.Context(), Story{Tenant: p.tenant, Agent: "m", Limit: 10})
+	testenv.Must(t, err)
+	if last := page.Events[len(page.Events)-1]; len(page.Events) != 2 || !slices.Contains(last.Findings, blocklace.RuleEquivocation) || strings.Contains(last.Text+string(last.Details), token) {
+		t.Errorf("%d events, the last %+v", len(page.Events), last)
+	}
+	m, h := "{id: au_m, name: m, publicKey: "+ca2atest.Public("m"), "{id: au_h, name: h, held: true}"
+	for policy, want := range map[string]string{
+		"authors: [" + m + ", onEquivocation: block}, " + h + "]":        "allow>block " + blocklace.CodeEquivocator + " 1/0",
+		"authors: [" + m + "}]":                                          "allow>block " + blocklace.CodeUnknownAuthor + " 1/0",
+		"authors: [" + m + "}, " + h + ", {name: stranger, held: true}]": "block>unknown not-recorded 1/0",
+	} {
+		p.wantDiff(Backtest{Policy: policy}, 4, want)
+	}
 }

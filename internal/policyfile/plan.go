@@ -1,6 +1,7 @@
 package policyfile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -80,6 +81,9 @@ func pair(current, wanted []*Item) (pairs []Change, left []*Item, err error) {
 		delete(unclaimed, item.ID)
 		if before != nil && item.Pipeline != nil && item.Pipeline.Slug == "" {
 			item.Pipeline.Slug = before.Pipeline.Slug
+		}
+		if author := item.Author; before != nil && author != nil && author.Held && before.Author.Held {
+			author.PublicKey = cmp.Or(author.PublicKey, before.Author.PublicKey) // the server made it
 		}
 		pairs = append(pairs, Change{before, item})
 	}

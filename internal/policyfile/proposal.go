@@ -2,6 +2,7 @@ package policyfile
 
 import (
 	"cmp"
+	"crypto/ed25519"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,6 +60,9 @@ func Propose(store *control.Store, tenant string, admin bool, name, text string)
 			if pipeline.Slug = slug(pipeline.Name); pipeline.Slug == "" || store.Latest().Pipeline(tenant, pipeline.Slug) != nil {
 				pipeline.Slug = fmt.Sprint("proposed-", i+1)
 			}
+		}
+		if author := item.Author; author != nil && author.Held {
+			author.PublicKey = cmp.Or(author.PublicKey, strings.Repeat("00", ed25519.PublicKeySize)) // the server would make one
 		}
 		request := &events.PolicyChange{Stamp: events.Stamp{Tenant: tenant}, Operation: control.Create, Kind: item.Kind.Name, ID: item.ID, Resource: item.Resource}
 		if before := store.Latest().Get(item.Kind, tenant, item.ID); change.After == nil {

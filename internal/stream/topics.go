@@ -165,12 +165,6 @@ func (l *Log) checkSettings(ctx context.Context, required map[string]string, top
 	return nil
 }
 
-// Partitions returns how many partitions a topic has.
-func (l *Log) Partitions(ctx context.Context, topic string) (int32, error) {
-	detail, err := l.describe(ctx, topic)
-	return int32(len(detail.Partitions)), err
-}
-
 func (l *Log) describe(ctx context.Context, topic string) (kadm.TopicDetail, error) {
 	topics, err := l.admin.ListTopics(ctx, topic)
 	if err = errors.Join(err, topics.Error()); err != nil {

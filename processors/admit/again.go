@@ -115,6 +115,23 @@ func (a *Admitter) HopAgain(was, now control.Policy, recorded *events.Delegation
 	return recorded
 }
 
+// BlockAgain returns nil for an envelope that did not verify, if another policy gives its author another key. The log does not have its content.
+func (a *Admitter) BlockAgain(was, now control.Policy, recorded *events.BlockInput) *events.BlockInput {
+	keyUnder := func(policy control.Policy) string {
+		return events.Value(events.Value(policy.Author(recorded.Stamp.Tenant, recorded.Author)).Author).PublicKey
+	}
+	switch key := keyUnder(now); {
+	case key == "" || key == keyUnder(was):
+	case recorded.Fault != nil:
+		return nil
+	case recorded.Kind == events.BlockAppend:
+		in := *recorded
+		in.PublicKey = key
+		return &in
+	}
+	return recorded
+}
+
 // sameJSON does not tell an empty list from none, as a file and the log do not.
 func sameJSON(a, b any) bool {
 	one, _ := json.Marshal(a) // both came from JSON
