@@ -12,8 +12,11 @@ import (
 	"example.com/sluice/events"
 )
 
-// DelegationHeader tells an A2A agent the audit id of the hop that a call came under.
-const DelegationHeader = "Sluice-Delegation"
+// These tell an A2A agent and its caller the audit id of a call's hop, and the hash of its provenance record.
+const (
+	DelegationHeader = "Sluice-Delegation"
+	RecordHashHeader = "Sluice-Record-Hash"
+)
 
 // SendHops is Produce for the delegations stream.
 func (p *Producer) SendHops(ctx context.Context, batch ...*events.Hop) ([]Receipt, error) {

@@ -88,6 +88,7 @@ func TestDelegations(t *testing.T) {
 	s := serve(t, data, flags...)
 	run := func(s *server, stdin, line string) outcome { s.t.Helper(); return s.run(stdin, k.arguments(line)...) }
 	const asBob = "delegate present --key @bob --chain @bob.json --agent bob "
+	s.call("POST /v1/tenants", `{"id":"other"}`).want(201)
 	hooks := newReceiver(t, func(int) int { return http.StatusOK })
 	s.call("POST /v1/webhooks", object("url", hooks.URL, "events", []string{"delegation.denied"})).want(201)
 
@@ -96,6 +97,7 @@ func TestDelegations(t *testing.T) {
 	run(s, "", "trusts create --name ops --allow read --key "+k.public["root"]).want(t, 0)
 	s.call("POST /v1/trusts", object("key", k.public["root"])).want(409)
 	s.call("POST /v1/trusts", object("key", ca2atest.Public("root"))).want(201)
+	run(s, run(s, "", "policy export").want(t, 0, k.public["root"]).stdout, "policy apply --dry-run -").want(t, 0)
 
 	first := response{text: run(s, "", "delegate present --json --key @alice --chain @alice.json --agent alice read").want(t, 0).stdout}
 	line := run(s, "for the worker", asBob+"--print --callee worker --payload - --parent "+first.field("record_hash")+" read").want(t, 0).stdout
@@ -154,9 +156,10 @@ func TestDelegations(t *testing.T) {
 		for _, id := range []string{denied, "nonsense", hop[:len(hop)-8] + "00000000"} {
 			s.call("POST /v1/evaluate", under(id)).want(404)
 		}
-		s.call("POST /v1/tenants", `{"id":"other"}`).want(201)
 		s.call("POST /v1/evaluate", under(hop), "Sluice-Tenant", "other").want(404)
 		s.wantSQL(`SELECT e.command, d.credential_ids, count() FROM evaluations e JOIN delegations d ON d.audit_id = e.delegation GROUP BY ALL`, "git status\t['to-alice','to-bob']\t3")
+
+		s.wantSQL("SELECT DISTINCT delegation FROM tasks", hop)
 
 		graph := s.call("GET /v1/delegations/graph?credential=to-alice", "").want(200, "nodes.0.label=ops", "nodes.1.status=valid", "nextCursor=null")
 		graph.want(200, fmt.Sprintf(`edges~{"from":%q,"to":%q,"kind":"precedes"}`, first.field("audit_id"), hop), `edges~"authorizes"`)
@@ -188,6 +191,8 @@ func TestDelegations(t *testing.T) {
 		s.call("DELETE /v1/revocations/"+id, "").want(409)
 		k.run(s.call("GET /v1/delegations/revocations", "").text, "verify chain --revocations - --trusted-root "+k.public["root"]+" @bob.json").want(t, 1, ca2a.Revoked)
 	})
+
+	t.Run("calls through the gateway", func(t *testing.T) { delegatedCalls(s.in(t)) })
 
 	s.wantValidOCSF()
 	s.call("GET /v1/audit?type=delegations&code="+ca2a.Revoked, "").want(200, "events.#=1")
