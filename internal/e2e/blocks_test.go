@@ -84,21 +84,23 @@ func TestBlocks(t *testing.T) {
 	var chain []string
 	last := signBlock(t, "steady", `0`)
 	lines := []string{last.text}
-	for i := range 1100 {
+	for i := range 200 {
 		chain, last = append(chain, last.hash), signBlock(t, "steady", fmt.Sprint(i+1), last.hash)
 		lines = append(lines, last.text)
 	}
 	early := signBlock(t, "late", `"early"`, chain[0])
 	lines = append(lines, early.text, signBlock(t, "late", `"late"`, last.hash).text)
 	rand.New(rand.NewPCG(1, 2)).Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
-	s.run(strings.Join(lines[:500], "\n"), "produce", "--wait", "blocks").want(t, 0, "produced 500")
+	s.run(strings.Join(lines[:100], "\n"), "produce", "--wait", "blocks").want(t, 0, "produced 100")
 	s.Kill()
 	s = serve(t, data, flags...)
-	s.run(strings.Join(lines[500:], "\n"), "produce", "--wait", "blocks").want(t, 0)
+	s.run(strings.Join(lines[100:], "\n"), "produce", "--wait", "blocks").want(t, 0)
 	s.wantSQL("SELECT agent, enforced, proof != '' FROM findings WHERE rule = 'equivocation' ORDER BY agent", "client\ttrue\t1\nlate\tfalse\t0\nleaky\tfalse\t0\norg-c\tfalse\t1")
-	s.wantSQL("SELECT count(), uniqExact(block_hash), countIf(status = 'waiting') > 0 FROM blocks WHERE author = 'steady'", "1101\t1101\t1")
+	s.wantSQL("SELECT count(), uniqExact(block_hash), countIf(status = 'waiting') > 0 FROM blocks WHERE author = 'steady'", "201\t201\t1")
 	s.wantProof("late", s.run("", "lace", "proof", early.hash).want(t, 0).stdout)
-	response{t: t, text: s.run("", "lace", "trail", "--json", last.hash).want(t, 0).stdout}.want(0, "#=1101", "0.block_hash="+chain[0], "1100.content=1100")
+	response{t: t, text: s.run("", "lace", "trail", "--json", last.hash).want(t, 0).stdout}.want(0, "#=201", "0.block_hash="+chain[0], "200.content=200")
+	trail := "GET /v1/blocks/" + last.hash + "/trail?cursor="
+	s.call(trail+s.call(trail, "").want(200, "blocks.#=100").field("nextCursor"), "").want(200, "blocks.0.block_hash="+chain[100])
 	s.call("GET /v1/blocks/"+last.hash+"/ancestors/"+chain[0], "").want(200, "ancestor=true")
 	s.call("GET /v1/blocks/"+last.hash+"/ancestors/"+early.hash, "").want(200, "ancestor=false")
 
