@@ -131,17 +131,17 @@ func TestForensics(t *testing.T) {
 		moved := serve(t, data, append(flags, "--master-key-file", key)...)
 		moved.wantSQL("SELECT * FROM evaluations ORDER BY ALL", rows)
 		moved.evaluate("mallory", runDownload).want(200, "objections.0.earlier.0="+fetched)
-		moved.evaluate("careless", "rm -rf /").want(200)
+		newest := moved.evaluate("careless", "rm -rf /").want(200).field("audit_id")
 		moved.run("", "verify", "log", "--key", s.CheckpointKey, "--checkpoint", s.CheckpointDir).want(t, 0, " 0 faults")
 		moved.run("", "replay", "verify").want(t, 0)
 		offline(t, moved.run("", "evidence", "export", ran).want(t, 0).stdout, "evidence", "verify", "--key", s.CheckpointKey, "-").want(t, 0)
 		receiver.await(t, sent+1)
-		// A result or an OCSF record that was published before is not published again.
+		// An id ends in a salt that is new with the work topic.
 		consume(t, moved.Auditor, events.OCSFTopic, func(record *kgo.Record) bool {
-			if bytes.Contains(record.Value, []byte("private-words")) {
+			if bytes.Contains(record.Key, []byte(ran[len(ran)-8:])) {
 				t.Errorf("an old event was published again: %s", record.Value)
 			}
-			return bytes.Contains(record.Value, []byte("rm -rf /"))
+			return string(record.Key) == newest
 		})
 	})
 
