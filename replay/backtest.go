@@ -175,7 +175,7 @@ func (t *trial[I, V]) hear(before, policy control.Policy, link *events.Link, rec
 	if !wasPending && !pending {
 		return replayed, nil
 	}
-	id, unasked := t.AuditID(link), pending && !(wasPending && same)
+	id, unasked := t.AuditID(link), pending && (!wasPending || !same)
 	t.waiting[id] = &comparison{inRange: c.inRange, unknown: c.unknown || unasked}
 	if !unasked {
 		return replayed, nil

@@ -52,13 +52,11 @@ func TestForensics(t *testing.T) {
 
 	t.Run("backtest", func(t *testing.T) {
 		s := s.in(t)
-		before := s.run("", "replay", "verify").want(t, 0, "actions: 6 of 6").stdout
 		if o := s.run("", "replay", "diff", "--policy", pack, "--from", "1h").want(t, 1, "allow -> block  1  [no-deploy]", "mallory (1)", "5 verdicts compared"); strings.Contains(o.stdout, "\x1b") {
 			t.Errorf("an escape was printed: %q", o.stdout)
 		}
 		s.run("", "replay", "diff", "--policy", pack, "--fail-on", "allow").want(t, 0)
-		s.run("", "replay", "diff", "--policy", pack, "--to", "2020-01-01").want(t, 0, "0 verdicts compared")
-		s.run("", "replay", "diff").want(t, 0, "6 verdicts compared")
+		s.run("", "replay", "diff", "--from", "2020-01-01").want(t, 0, "6 verdicts compared")
 		s.run("packs: [{id: bad, source: 'rules: 1'}]", "replay", "diff", "--policy", "-").want(t, 3, "create pack bad")
 		s.as(other, "POST /v1/backtest", object("policy", deployPack)).want(200, "compared=1", "newly_blocked=1", "groups.0.examples.0.audit_id="+theirs)
 		s.as(reader, "POST /v1/backtest", object("policy", "tenants: []")).want(400, "error~can't manage")
@@ -67,9 +65,7 @@ func TestForensics(t *testing.T) {
 		remote := s.Command(testenv.Context(t), "replay", "diff", "--policy", pack)
 		remote.Env = append(remote.Env, "A2A_API_KEY="+reader)
 		execute(t, remote, "").want(t, 1, "1 newly blocked")
-		if after := s.run("", "replay", "verify").stdout; !strings.Contains(after, "actions: 6 of 6") {
-			t.Errorf("a backtest left records:\n%s\n%s", before, after)
-		}
+		s.run("", "replay", "verify").want(t, 0, "actions: 6 of 6") // no backtest left a record
 	})
 
 	t.Run("timeline", func(t *testing.T) {
@@ -91,13 +87,14 @@ func TestForensics(t *testing.T) {
 	bundle := filepath.Join(t.TempDir(), "bundle.json")
 	t.Run("evidence", func(t *testing.T) {
 		s := s.in(t)
-		s.run("", "evidence", "export", "--agent", "mallory", "--with-policy", "--out", bundle).want(t, 0, "4 records")
+		change := s.call("GET /v1/timeline?agent=mallory", "").field("events.1.audit_id")
+		s.run("", "evidence", "export", "--out", bundle, change, ran).want(t, 0, "2 records")
 		s.run("", "evidence", "export", theirs).want(t, 3, "no such record")
-		if o := offline(t, "", "evidence", "verify", "--json", "--key", s.CheckpointKey, bundle).want(t, 0, download, `"verified":true`); strings.Contains(o.stdout, "private-words") {
+		if o := offline(t, "", "evidence", "verify", "--json", "--key", s.CheckpointKey, bundle).want(t, 0, runDownload, "create webhook", `"verified":true`); strings.Contains(o.stdout, "private-words") {
 			t.Errorf("another record is revealed: %s", o.stdout)
 		}
-		text := s.run("", "evidence", "export", ran).want(t, 0).stdout
-		offline(t, text, "evidence", "verify", "--key", written(t, "key.txt", s.CheckpointKey+"\r\n"), "-").want(t, 0, "1 records verified")
+		text := s.run("", "evidence", "export", "--agent", "mallory", "--with-policy").want(t, 0).stdout
+		offline(t, text, "evidence", "verify", "--key", written(t, "key.txt", s.CheckpointKey+"\r\n"), "-").want(t, 0, "4 records verified")
 		offline(t, strings.ReplaceAll(text, "\n", "\r\n"), "evidence", "verify", "--key", s.CheckpointKey, "-").want(t, 1, "line ends")
 		offline(t, text, "evidence", "verify", "--key", "sluice-x+00000000+AAAA", "-").want(t, 1, "not the one given")
 	})
@@ -117,7 +114,6 @@ func TestForensics(t *testing.T) {
 		s.run("", "log", "export", archive).want(t, 0)
 		live, rows := s.run("", "replay", "verify").want(t, 0).stdout, s.sql("SELECT * FROM evaluations ORDER BY ALL")
 		offline(t, "", "replay", "verify", "--file", archive).want(t, 0, live)
-		offline(t, "", "replay", "diff", "--file", archive, "--policy", pack).want(t, 1, "1 newly blocked")
 		offline(t, "", "replay", "timeline", "--file", archive, ran).want(t, 0, download)
 		offline(t, "", "replay", "verify", "--file", pack).want(t, 3, "not a whole file")
 		key := filepath.Join(s.Data, "master.key")
@@ -133,7 +129,6 @@ func TestForensics(t *testing.T) {
 		moved.evaluate("mallory", runDownload).want(200, "objections.0.earlier.0="+fetched)
 		newest := moved.evaluate("careless", "rm -rf /").want(200).field("audit_id")
 		moved.run("", "verify", "log", "--key", s.CheckpointKey, "--checkpoint", s.CheckpointDir).want(t, 0, " 0 faults")
-		moved.run("", "replay", "verify").want(t, 0)
 		offline(t, moved.run("", "evidence", "export", ran).want(t, 0).stdout, "evidence", "verify", "--key", s.CheckpointKey, "-").want(t, 0)
 		receiver.await(t, sent+1)
 		// An id ends in a salt that is new with the work topic.

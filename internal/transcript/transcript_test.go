@@ -109,7 +109,8 @@ func FuzzRead(f *testing.F) {
 		var sent bytes.Buffer
 		testenv.Must(t, writeLines(&sent, actions))
 		count := 0
-		for line := range events.Lines(&sent) {
+		for line, err := range events.Lines(&sent) {
+			testenv.Must(t, err)
 			if action, err := events.ParseAction(line.Text); err != nil || action.Check() != nil || action.Command != actions[count].Command {
 				t.Errorf("%s does not come through: %v", line.Text, err)
 			}
