@@ -130,13 +130,6 @@ func arrayIn(file jsontext.Value, name string) (jsontext.Value, error) {
 	return file, nil
 }
 
-func nullable(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}
-
 func sortedSet(items []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(items)))
 }

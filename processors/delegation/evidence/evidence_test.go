@@ -16,6 +16,7 @@ import (
 	snp "github.com/google/go-sev-guest/abi"
 	snptest "github.com/google/go-sev-guest/testing"
 	snpdata "github.com/google/go-sev-guest/verify/testdata"
+	snptrust "github.com/google/go-sev-guest/verify/trust"
 	tdx "github.com/google/go-tdx-guest/abi"
 	tdxpb "github.com/google/go-tdx-guest/proto/tdx"
 	tdxdata "github.com/google/go-tdx-guest/testing/testdata"
@@ -135,7 +136,7 @@ func TestSignedEvidence(t *testing.T) {
 // The samples come from real machines. They were not made for a cA2A key, so they can be read and must not pass.
 func TestTheLibrariesSamples(t *testing.T) {
 	_, qe := sampleQuote()
-	roots := evidence.Roots{ca2a.SEVSNP: string(snpdata.MilanVcekBytes), ca2a.TDX: string(qe.PckCertificateChainData.PckCertChain)}
+	roots := evidence.Roots{ca2a.SEVSNP: string(snptrust.AskArkMilanVcekBytes), ca2a.TDX: string(qe.PckCertificateChainData.PckCertChain)}
 	for _, report := range []*ca2a.Report{
 		{Platform: ca2a.SEVSNP, Evidence: snpdata.AttestationBytes[:snp.ReportSize], ChainPEM: evidencetest.PEM(&x509.Certificate{Raw: snpdata.VcekBytes})},
 		{Platform: ca2a.TDX, Evidence: tdxdata.RawQuote},
