@@ -61,6 +61,9 @@ func (g *Gateway) proveRecord(c *call) error {
 	if err == nil && proof.Record.Stamp.Tenant != c.tenant {
 		err = errNoRecord
 	}
+	if err == nil {
+		err = c.mayReadRaw(proof.Record.Verdict)
+	}
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ type File map[*control.Kind][]*Item
 // name is what an item without an id is matched by.
 func (i *Item) name() string {
 	return cmp.Or(events.Value(i.Pipeline).Name, events.Value(i.Workspace).Name, events.Value(i.Channel).Name, events.Value(i.Key).Name,
-		events.Value(i.Webhook).Name, events.Value(i.Webhook).URL, events.Value(i.Trust).Key)
+		events.Value(i.Webhook).Name, events.Value(i.Webhook).URL, events.Value(i.Trust).Key, events.Value(i.Author).Name)
 }
 
 func (i *Item) String() string {
