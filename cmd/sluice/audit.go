@@ -42,7 +42,7 @@ type auditListCommand struct {
 
 func (c *auditListCommand) Run(ctx context.Context, g *globals) error {
 	return c.list(ctx, g, "/v1/audit?"+c.query().Encode(), "events",
-		"audit_id", "time", "agent", "sender", "address", "verdict", "rule", "operation", "kind", "id", "cause", "command", "content")
+		"audit_id", "time", "agent", "sender", "author", "caller", "address", "verdict", "outcome", "rule", "operation", "kind", "id", "cause", "command", "content")
 }
 
 type auditExportCommand struct {

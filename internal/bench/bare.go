@@ -65,10 +65,13 @@ func startBareLoop(ctx context.Context) (*bareLoop, error) {
 
 var payload = make([]byte, 300)
 
-func (l *bareLoop) call(ctx context.Context, n int) error {
+func (l *bareLoop) call(ctx context.Context, n int) error { return l.carry(ctx, n, payload) }
+
+// carry takes a value round the loop. No other call may have the same n.
+func (l *bareLoop) carry(ctx context.Context, n int, value []byte) error {
 	key, answered := binary.AppendUvarint(nil, uint64(n)), make(chan struct{})
 	l.waiting.Store(string(key), answered)
-	l.caller.Produce(context.Background(), &kgo.Record{Key: key, Value: payload}, nil)
+	l.caller.Produce(context.Background(), &kgo.Record{Key: key, Value: value}, nil)
 	select {
 	case <-answered:
 		return nil

@@ -38,6 +38,8 @@ var parts = []struct {
 	{"webhooks", (*bench).webhooks},
 	{"queries", (*bench).queries},
 	{"firewall", (*bench).firewall},
+	{"a2a", (*bench).a2a},
+	{"scan", (*bench).scan},
 	{"delegations", (*bench).delegations},
 	{"blocks", (*bench).blocks},
 	{"replay", (*bench).replay},

@@ -57,7 +57,10 @@ func (x *exchange) relayPushes() *a2a.Error {
 }
 
 func (g *Gateway) openPush(sealed string) (target *pushTarget) {
-	raw, _ := base64.RawURLEncoding.DecodeString(sealed)
+	raw, err := base64.RawURLEncoding.Strict().DecodeString(sealed)
+	if err != nil {
+		return nil
+	}
 	if text, err := g.Admitter.Vault.Open(nil, nil, raw, pushLabel()); err != nil || json.Unmarshal(text, &target) != nil {
 		return nil
 	}

@@ -68,7 +68,7 @@ func parseItem(kind *control.Kind, text []byte) (*Item, error) {
 	if agent := item.Agent; agent != nil { // its name is its id, so either will do
 		item.ID, agent.Name = cmp.Or(item.ID, agent.Name), cmp.Or(agent.Name, item.ID)
 	}
-	if key := item.Key; key != nil && key.Permissions == nil {
+	if key := item.Key; key != nil && key.Permissions == nil && len(key.Agents) == 0 {
 		key.Permissions = []string{control.Evaluate}
 	}
 	return item, err

@@ -1,48 +1,58 @@
 package prefilter
 
+import (
+	"slices"
+	"strings"
+)
+
 // A finder is an Aho-Corasick automaton with all its moves worked out.
 type finder struct {
 	class   [256]uint8
 	classes uint32
-	// moves has a row for each state. A move is the start of the next state's row, with ends set if an atom ends there.
+	// moves has a row for each state. A move is the start of the next state's row.
 	moves []uint32
-	found [][]int32 // by state
+	// found has, by state, the groups of the texts that end there. Such states have ends set in the moves to them.
+	found []marks
 }
 
 const ends = 1 << 31
 
-func newFinder(atoms []string) finder {
-	f := finder{classes: 1, found: make([][]int32, 1)}
-	for _, atom := range atoms {
-		for _, c := range []byte(atom) {
-			if f.class[c] == 0 {
-				f.class[c], f.classes = uint8(f.classes), f.classes+1 // UTF-8 does not use every byte
-			}
+func newFinder(groups [][]string) finder {
+	f := finder{classes: 1, found: make([]marks, 1)}
+	for _, c := range []byte(strings.Join(slices.Concat(groups...), "")) {
+		if f.class[c] == 0 {
+			f.class[c], f.classes = uint8(f.classes), f.classes+1 // UTF-8 does not use every byte
 		}
 	}
 	f.moves = make([]uint32, f.classes)
-	for i, atom := range atoms {
-		row := uint32(0)
-		for _, c := range []byte(atom) {
-			move := row + uint32(f.class[c])
-			if f.moves[move] == 0 {
-				f.moves[move] = uint32(len(f.moves))
-				f.moves, f.found = append(f.moves, make([]uint32, f.classes)...), append(f.found, nil)
-			}
-			row = f.moves[move]
+	for i, group := range groups {
+		for _, text := range group {
+			row := f.insert(text)
+			f.found[row/f.classes].add(new(markOf(i)))
 		}
-		f.found[row/f.classes] = append(f.found[row/f.classes], int32(i))
 	}
 	f.addFallbacks()
 	for i, row := range f.moves {
-		if f.found[row/f.classes] != nil {
+		if f.found[row/f.classes] != (marks{}) {
 			f.moves[i] |= ends
 		}
 	}
 	return f
 }
 
-// addFallbacks gives each state the moves and the atoms of its longest suffix.
+func (f *finder) insert(text string) (row uint32) {
+	for _, c := range []byte(text) {
+		move := row + uint32(f.class[c])
+		if f.moves[move] == 0 {
+			f.moves[move] = uint32(len(f.moves))
+			f.moves, f.found = append(f.moves, make([]uint32, f.classes)...), append(f.found, marks{})
+		}
+		row = f.moves[move]
+	}
+	return row
+}
+
+// addFallbacks gives each state the moves and the groups of its longest suffix.
 func (f *finder) addFallbacks() {
 	type state struct{ row, suffix uint32 }
 	for queue := []state{{}}; len(queue) > 0; queue = queue[1:] {
@@ -56,21 +66,19 @@ func (f *finder) addFallbacks() {
 				f.moves[at.row+class] = fallback
 				continue
 			}
-			f.found[next/f.classes] = append(f.found[next/f.classes], f.found[fallback/f.classes]...)
+			f.found[next/f.classes].add(&f.found[fallback/f.classes])
 			queue = append(queue, state{next, fallback})
 		}
 	}
 }
 
-// find goes on from a state, and returns the last.
-func (f *finder) find(row uint32, text string, found func(atom int32)) uint32 {
+// find marks the groups that end in a text. It goes on from a state, and returns the last.
+func (f *finder) find(row uint32, text string, seen *marks) uint32 {
 	moves := f.moves
 	for i := range len(text) {
 		if row = moves[row+uint32(f.class[text[i]])]; row >= ends {
 			row -= ends
-			for _, atom := range f.found[row/f.classes] {
-				found(atom)
-			}
+			seen.add(&f.found[row/f.classes])
 		}
 	}
 	return row

@@ -13,7 +13,8 @@ const Span = 256
 // A Set is immutable and safe for concurrent use.
 type Set struct {
 	needs []*need
-	atoms []string
+	// groups are sets of texts, of which a match needs any one.
+	groups [][]string
 	finder
 }
 
@@ -27,44 +28,56 @@ func New(expressions []string) (*Set, error) {
 		}
 		s.needs = append(s.needs, s.needOf(s.analyse(tree)))
 	}
-	s.finder = newFinder(s.atoms)
+	s.finder = newFinder(s.groups)
 	return s, nil
 }
 
 // Windows calls try for each stretch of a text in which an expression may match, until it returns false.
 func (s *Set) Windows(text string, try func(expression, start, end int) bool) {
-	var seen []int32 // by atom: the last block that it ended in, from 2
+	var before, within marks
 	state := uint32(0)
-	for start, block := 0, int32(2); start < len(text); start, block = start+Span, block+1 {
-		end, found := min(start+Span, len(text)), false
-		state = s.find(state, text[start:end], func(atom int32) {
-			if found = true; seen == nil {
-				seen = make([]int32, len(s.atoms))
-			}
-			seen[atom] = block
-		})
+	for start := 0; start < len(text); start += Span {
+		end := min(start+Span, len(text))
+		before, within = within, marks{}
+		state = s.find(state, text[start:end], &within)
+		before.add(&within)
 		for i, n := range s.needs {
-			// A match's last atom can end a block before the match does.
-			if (n == nil || found && n.holds(seen, block-1)) && !try(i, max(0, start-Span), min(end+Span, len(text))) {
+			// The last text that a match needs can end a block before the match does.
+			if (n == nil || within != marks{} && n.holds(&before)) && !try(i, max(0, start-Span), min(end+Span, len(text))) {
 				return
 			}
 		}
 	}
 }
 
-// A need is an atom that must be in the text, or all or any of other needs. Nil needs nothing.
-type need struct {
-	atom  int
-	any   bool
-	parts []*need
+// marks is a set of groups. Groups past its size share a mark, which can only make more windows.
+type marks [4]uint64
+
+func markOf(group int) (m marks) {
+	m[group/64%len(m)] = 1 << (group % 64)
+	return m
 }
 
-func (n *need) holds(seen []int32, since int32) bool {
-	if n.parts == nil {
-		return seen[n.atom] >= since
+func (m *marks) add(other *marks) {
+	m[0], m[1], m[2], m[3] = m[0]|other[0], m[1]|other[1], m[2]|other[2], m[3]|other[3]
+}
+
+// A need is some groups and some other needs, of which all must be met, or any. Nil needs nothing.
+type need struct {
+	any, isGroup bool
+	groups       marks
+	parts        []*need
+}
+
+func (n *need) holds(seen *marks) bool {
+	g := &n.groups
+	if n.any && g[0]&seen[0]|g[1]&seen[1]|g[2]&seen[2]|g[3]&seen[3] != 0 {
+		return true
+	} else if !n.any && g[0]&^seen[0]|g[1]&^seen[1]|g[2]&^seen[2]|g[3]&^seen[3] != 0 {
+		return false
 	}
 	for _, part := range n.parts {
-		if part.holds(seen, since) == n.any {
+		if part.holds(seen) == n.any {
 			return n.any
 		}
 	}
@@ -78,7 +91,16 @@ func join(any bool, parts ...*need) *need {
 	if parts = slices.DeleteFunc(parts, func(n *need) bool { return n == nil }); len(parts) == 0 {
 		return nil
 	}
-	return &need{any: any, parts: parts}
+	joined := &need{any: any}
+	for _, part := range parts {
+		if part.any == any || part.isGroup {
+			joined.groups.add(&part.groups)
+			joined.parts = append(joined.parts, part.parts...)
+		} else {
+			joined.parts = append(joined.parts, part)
+		}
+	}
+	return joined
 }
 
 // A summary of an expression is every text that it can match, if those are few, or else what a match needs.
@@ -89,24 +111,18 @@ type summary struct {
 
 const (
 	maxExact     = 48
-	shortestAtom = 4
+	shortestText = 4
 )
 
 func (s *Set) needOf(sum summary) *need {
 	if sum.exact == nil {
 		return sum.need
 	}
-	if slices.ContainsFunc(sum.exact, func(text string) bool { return len(text) < shortestAtom }) {
+	if slices.ContainsFunc(sum.exact, func(text string) bool { return len(text) < shortestText }) {
 		return nil
 	}
-	var atoms []*need
-	for _, text := range sum.exact {
-		if !slices.Contains(s.atoms, text) {
-			s.atoms = append(s.atoms, text)
-		}
-		atoms = append(atoms, &need{atom: slices.Index(s.atoms, text)})
-	}
-	return join(true, atoms...)
+	s.groups = append(s.groups, sum.exact)
+	return &need{isGroup: true, groups: markOf(len(s.groups) - 1)}
 }
 
 func (s *Set) analyse(re *syntax.Regexp) (unknown summary) {
