@@ -76,6 +76,7 @@ func (x *exchange) send(ctx context.Context, body, target string) (*http.Respons
 		return nil, err
 	}
 	copyHeaders(request.Header, x.r.Header, requestHeaders)
+	copyHeaders(request.Header, x.w.Header(), delegationHeaders)
 	// In another character set, the agent would read other text than the guardrails did.
 	if mediaType, _, _ := strings.Cut(request.Header.Get("Content-Type"), ";"); mediaType != "" {
 		request.Header.Set("Content-Type", mediaType)
