@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"example.com/sluice/events/client"
 	"example.com/sluice/internal/terminal"
 	"example.com/sluice/internal/verify"
+	"example.com/sluice/replay/trail"
 )
 
 type verifyCommand struct {
@@ -22,12 +24,25 @@ type verifyLogCommand struct {
 	Checkpoint []string `placeholder:"PATH" sep:"none" help:"Checkpoints that were kept elsewhere: a file or a folder. Those in the data folder are read too."`
 	ClickHouse string   `name:"clickhouse" placeholder:"URL" xor:"sql" help:"Check the tables on this server, if it is not the embedded one."`
 	NoSQL      bool     `name:"no-sql" xor:"sql" help:"Check only the log."`
+	sourceFlags
 }
 
-func (c *verifyLogCommand) Run(ctx context.Context, g *globals) error {
+func (c *verifyLogCommand) check(ctx context.Context, g *globals) (*trail.Report, error) {
+	if c.File != "" {
+		archive, err := openArchive(c.File)
+		if err != nil {
+			return nil, err
+		}
+		defer archive.Close()
+		v := &trail.Verification{Log: archive.log, PublicKey: cmp.Or(c.Key, archive.manifest.PublicKey)}
+		if v.Witnessed, err = trail.ReadFiles(v.PublicKey, c.Checkpoint...); err != nil {
+			return nil, err
+		}
+		return v.Run(ctx)
+	}
 	api, err := g.client()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	options := verify.Options{PublicKey: c.Key, Checkpoints: c.Checkpoint, ClickHouse: c.ClickHouse, NoSQL: c.NoSQL, Note: note}
 	if dir, err := client.DataDir(g.Data); err == nil {
@@ -35,7 +50,11 @@ func (c *verifyLogCommand) Run(ctx context.Context, g *globals) error {
 			options.Checkpoints = append(options.Checkpoints, local.CheckpointDir)
 		}
 	}
-	report, err := verify.Log(ctx, api, options)
+	return verify.Log(ctx, api, options)
+}
+
+func (c *verifyLogCommand) Run(ctx context.Context, g *globals) error {
+	report, err := c.check(ctx, g)
 	if err != nil {
 		return err
 	}

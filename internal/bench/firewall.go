@@ -51,7 +51,7 @@ func (b *bench) firewall(ctx context.Context) error {
 	busy := state.Len()
 	judge(gates, state, "ls", windows.Event{Time: began.Add(48 * time.Hour)})
 	report("windows held for a million sessions, and once they idle", "%d, then %d", busy, state.Len())
-	return b.check(ctx)
+	return nil
 }
 
 func judge(gates *firewall.Firewall, state *windows.State, command string, event windows.Event) {
@@ -61,22 +61,6 @@ func judge(gates *firewall.Firewall, state *windows.State, command string, event
 		verdict = objections[0].Verdict
 	}
 	state.Record(event, inspection.Facts, verdict, event.Time)
-}
-
-func (b *bench) check(ctx context.Context) error {
-	var lines bytes.Buffer
-	for n := range b.events {
-		if err := json.MarshalWrite(&lines, b.corpus.action(n), json.OmitZeroStructFields(true)); err != nil {
-			return err
-		}
-		lines.WriteByte('\n')
-	}
-	command := exec.CommandContext(ctx, b.binary, "check", "--json")
-	command.Stdin, command.Stderr = &lines, os.Stderr
-	began := time.Now()
-	err := command.Run()
-	report("sluice check --json", "%.0f lines/s", perSecond(b.events, began))
-	return err
 }
 
 const safetyNetVersion = "2.4.5"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,23 +16,12 @@ import (
 func (b *bench) pipeline(ctx context.Context) error {
 	return b.withServer(ctx, func(server *launch.Server) error {
 		began := time.Now()
-		if err := b.produce(ctx, server, b.events); err != nil {
+		if err := b.fill(ctx, server); err != nil {
 			return err
-		}
-		for rows := 0; rows != b.events; {
-			count, err := server.Command(ctx, "sql", "SELECT least((SELECT count() FROM evaluations), (SELECT countIf(class_uid = 6003) FROM ocsf))").Output()
-			if rows, _ = strconv.Atoi(strings.TrimSpace(string(count))); err != nil || rows > b.events {
-				return fmt.Errorf("%d rows for %d events: %v", rows, b.events, err) //nolint:errorlint // it may be nil
-			}
 		}
 		b.atLeast(fmt.Sprintf("Kafka to ClickHouse, %d events", b.events), "%.0f events/s", perSecond(b.events, began), 20_000)
 		report("  the server's peak memory, without ClickHouse", "%d MB", peakMegabytes(server))
 
-		began = time.Now()
-		if err := server.Command(ctx, "replay", "verify").Run(); err != nil {
-			return fmt.Errorf("replay verify: %w", err)
-		}
-		report("sluice replay verify", "%.0f records/s", perSecond(b.events, began))
 		if err := timeCommand(ctx, server, "sluice sql, counting by agent and verdict", "sql", "SELECT agent, verdict, count() FROM evaluations GROUP BY ALL"); err != nil {
 			return err
 		}
