@@ -25,7 +25,7 @@ shown AS (
         if(plain_type = type, quote(name), concat('CAST(', quote(name), ' AS ', plain_type, ') AS ', quote(name)))), ', ') AS list
     FROM system.columns
     WHERE database = '${database}' AND default_kind != 'EPHEMERAL' AND table IN (
-        SELECT name FROM system.tables WHERE database = '${database}' AND (engine LIKE '%MergeTree' OR engine = 'View'))
+        SELECT name FROM system.tables WHERE database = '${database}' AND NOT startsWith(name, 'rebuild_') AND (engine LIKE '%MergeTree' OR engine = 'View'))
     GROUP BY table HAVING countIf(name = 'tenant') > 0)
 SELECT concat('CREATE OR REPLACE VIEW ${views}.', quote(table), ' DEFINER = "${definer}" SQL SECURITY DEFINER AS SELECT ',
     list, ' FROM ${database}.', quote(table)) FROM shown
