@@ -15,7 +15,11 @@ type finder struct {
 	found []marks
 }
 
-const ends = 1 << 31
+const (
+	ends = 1 << 31
+	// longestText is how much of the end of each text is looked for.
+	longestText = 32
+)
 
 func newFinder(groups [][]string) finder {
 	f := finder{classes: 1, found: make([]marks, 1)}
@@ -27,7 +31,7 @@ func newFinder(groups [][]string) finder {
 	f.moves = make([]uint32, f.classes)
 	for i, group := range groups {
 		for _, text := range group {
-			row := f.insert(text)
+			row := f.insert(text[max(0, len(text)-longestText):])
 			f.found[row/f.classes].add(new(markOf(i)))
 		}
 	}
@@ -72,13 +76,35 @@ func (f *finder) addFallbacks() {
 	}
 }
 
-// find marks the groups that end in a text. It goes on from a state, and returns the last.
-func (f *finder) find(row uint32, text string, seen *marks) uint32 {
-	moves := f.moves
-	for i := range len(text) {
-		if row = moves[row+uint32(f.class[text[i]])]; row >= ends {
-			row -= ends
-			seen.add(&f.found[row/f.classes])
+// find marks the groups that end in each of the next four blocks of a text. Each move waits for the
+// one before it, so it reads them side by side if it can.
+func (f *finder) find(text string, start int) (seen [4]marks) {
+	if len(text)-start < len(seen)*Span {
+		for i, row := max(0, start-longestText), uint32(0); i < len(text); i++ {
+			row = f.move(row, text[i], &seen[max(0, i-start)/Span])
+		}
+		return seen
+	}
+	var a, b, c, d uint32
+	for _, before := range []byte(text[max(0, start-longestText):start]) {
+		a = f.move(a, before, &seen[0])
+	}
+	text = text[start : start+4*Span]
+	for i := Span - longestText; i < Span; i++ {
+		b, c, d = f.move(b, text[i], &seen[1]), f.move(c, text[Span+i], &seen[2]), f.move(d, text[2*Span+i], &seen[3])
+	}
+	for i := range Span {
+		a, b = f.move(a, text[i], &seen[0]), f.move(b, text[Span+i], &seen[1])
+		c, d = f.move(c, text[2*Span+i], &seen[2]), f.move(d, text[3*Span+i], &seen[3])
+	}
+	return seen
+}
+
+func (f *finder) move(row uint32, c byte, seen *marks) uint32 {
+	if row = f.moves[row+uint32(f.class[c])]; row >= ends {
+		row -= ends
+		for i, found := range &f.found[row/f.classes] {
+			seen[i] |= found
 		}
 	}
 	return row

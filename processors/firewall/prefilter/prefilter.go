@@ -35,11 +35,14 @@ func New(expressions []string) (*Set, error) {
 // Windows calls try for each stretch of a text in which an expression may match, until it returns false.
 func (s *Set) Windows(text string, try func(expression, start, end int) bool) {
 	var before, within marks
-	state := uint32(0)
+	var seen [4]marks
 	for start := 0; start < len(text); start += Span {
 		end := min(start+Span, len(text))
-		before, within = within, marks{}
-		state = s.find(state, text[start:end], &within)
+		block := start / Span % len(seen)
+		if block == 0 {
+			seen = s.find(text, start)
+		}
+		before, within = within, seen[block]
 		before.add(&within)
 		for i, n := range s.needs {
 			// The last text that a match needs can end a block before the match does.
@@ -111,7 +114,7 @@ type summary struct {
 
 const (
 	maxExact     = 48
-	shortestText = 4
+	shortestText = 3
 )
 
 func (s *Set) needOf(sum summary) *need {

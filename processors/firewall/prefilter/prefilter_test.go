@@ -20,7 +20,7 @@ func TestNoMatchIsMissed(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		which := rapid.IntRange(0, len(expressions)-1).Draw(t, "expression")
 		match := rapid.StringMatching(strings.ReplaceAll(expressions[which], `\b`, "")).Filter(func(s string) bool { return len(s) <= Span }).Draw(t, "match")
-		text := strings.Repeat(" ", rapid.IntRange(0, 3*Span).Draw(t, "before")) + match + strings.Repeat(" ", 2*Span)
+		text := strings.Repeat(" ", rapid.IntRange(0, 9*Span).Draw(t, "before")) + match + strings.Repeat(" ", rapid.IntRange(0, 5*Span).Draw(t, "after"))
 		found := false
 		set.Windows(text, func(expression, start, end int) bool {
 			found = expression == which && regexp.MustCompile(expressions[which]).MatchString(text[start:end])

@@ -4,6 +4,7 @@ package prose
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -29,30 +30,47 @@ func Normalize(text string) (normal string, hidden bool) {
 	if asciiPrefix(text) < len(text) {
 		text, hidden = fold(text)
 	}
-	// No branch depends on where words end, which no processor can foresee.
-	out, n := make([]byte, len(text)+1), 0
-	afterSpace, letters, spaced := uint8(1), uint8(0), false
-	for i := range len(text) {
-		c := plain[text[i]]
-		if c == dropped {
+	out, n := make([]byte, len(text)+8), 0
+	afterSpace := uint8(1)
+	for i := 0; i < len(text); {
+		if word, ok := simple(text[i:], afterSpace); ok {
+			binary.LittleEndian.PutUint64(out[n:], word)
+			i, n, afterSpace = i+8, n+8, kinds[word>>56]>>1
 			continue
-		} else if c == standIn {
-			if c = text[i]; touchesLetter(text, i) {
-				c = unleet[strings.IndexByte(leet, c)]
+		}
+		for end := min(i+8, len(text)); i < end; i++ {
+			c := plain[text[i]]
+			if c == dropped {
+				continue
+			} else if c == standIn {
+				if c = text[i]; touchesLetter(text, i) {
+					c = unleet[strings.IndexByte(leet, c)]
+				}
 			}
-		}
-		kind := kinds[c]
-		isSpace := kind >> 1
-		kept := 1 &^ (isSpace & afterSpace)
-		out[n], n, afterSpace = c, n+int(kept), isSpace
-		if letters = letters<<kept | kind&1; letters&0x3f == 0b010101 {
-			spaced = true
+			isSpace := kinds[c] >> 1
+			out[n], n, afterSpace = c, n+int(1&^(isSpace&afterSpace)), isSpace
 		}
 	}
-	if out = bytes.TrimSuffix(out[:n], []byte(" ")); spaced {
-		out = joinSpacedLetters(out)
+	return string(joinSpacedLetters(bytes.TrimSuffix(out[:n], []byte(" ")))), hidden
+}
+
+const lowBits, highBits = 0x0101010101010101, 0x8080808080808080
+
+// within sets the high bit of each of eight bytes that is in a range of ASCII.
+func within(word uint64, from, to byte) uint64 {
+	low := word &^ highBits
+	return (low + lowBits*uint64(0x80-from)) &^ (low + lowBits*uint64(0x7f-to)) &^ word & highBits
+}
+
+// simple normalises the next eight bytes at once, if they are only letters, single spaces and common punctuation.
+func simple(text string, afterSpace uint8) (word uint64, ok bool) {
+	if len(text) < 8 {
+		return 0, false
 	}
-	return string(out), hidden
+	word = binary.LittleEndian.Uint64([]byte(text[:8]))
+	lower := word | lowBits*0x20
+	spaces := within(word, ' ', ' ')
+	return lower, spaces|within(lower, 'a', 'z')|within(word, ',', '/') == highBits && spaces&(spaces<<8|uint64(afterSpace)<<7) == 0
 }
 
 // Values of plain that are no character.
@@ -78,8 +96,11 @@ var plain, kinds = func() (plain, kinds [256]byte) {
 }()
 
 func asciiPrefix(text string) (n int) {
-	for n+8 <= len(text) && binary.LittleEndian.Uint64([]byte(text[n:n+8]))&0x8080808080808080 == 0 {
-		n += 8
+	for data := []byte(text); len(data) >= 32; data, n = data[32:], n+32 {
+		order := binary.LittleEndian
+		if (order.Uint64(data)|order.Uint64(data[8:])|order.Uint64(data[16:])|order.Uint64(data[24:]))&highBits != 0 {
+			break
+		}
 	}
 	for n < len(text) && text[n] < utf8.RuneSelf {
 		n++
@@ -97,6 +118,14 @@ func touchesLetter(text string, i int) bool {
 func joinSpacedLetters(text []byte) []byte {
 	out := text[:0]
 	for i := 0; i < len(text); i++ {
+		if next := nextSpaced(text, i); len(out) == i {
+			out, i = text[:next], next
+		} else {
+			out, i = append(out, text[i:next]...), next
+		}
+		if i == len(text) {
+			break
+		}
 		end := i
 		if i == 0 || text[i-1] == ' ' {
 			for end+2 < len(text) && isLetter(text[end]) && !isLetter(text[end+1]) && text[end+1] == text[i+1] &&
@@ -113,6 +142,18 @@ func joinSpacedLetters(text []byte) []byte {
 		out = append(out, text[i])
 	}
 	return out
+}
+
+// nextSpaced skips text in which no letter, sign, letter, sign and letter come in a row.
+func nextSpaced(text []byte, i int) int {
+	for ; i+12 <= len(text); i += 8 {
+		letters, later := within(binary.LittleEndian.Uint64(text[i:]), 'a', 'z'), within(binary.LittleEndian.Uint64(text[i+4:]), 'a', 'z')
+		at := func(ahead int) uint64 { return letters>>(8*ahead) | later<<(32-8*ahead) }
+		if found := letters &^ at(1) & at(2) &^ at(3) & later; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	return i
 }
 
 func fold(text string) (string, bool) {

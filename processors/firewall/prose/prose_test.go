@@ -1,6 +1,11 @@
 package prose
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
 
 func TestNormalize(t *testing.T) {
 	for _, c := range []struct {
@@ -23,4 +28,17 @@ func TestNormalize(t *testing.T) {
 	if a, b := len([]rune(lookAlikes)), len(latin); a != b {
 		t.Errorf("%d look-alike letters for %d Latin ones", a, b)
 	}
+}
+
+// Eight bytes are taken at once where they can be, so the result must not depend on where a text starts.
+func TestNormalizeAtAnyAlignment(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`([a-zA-Z]{1,9} ?|[a-z][ .-]|[ \n_*"@1,/{é])*`).Draw(t, "text")
+		want, _ := Normalize(text)
+		for n := 2; n < 12; n++ {
+			if got, _ := Normalize(strings.Repeat("Z", n) + "! " + text); strings.TrimSpace(got[n+1:]) != want {
+				t.Fatalf("after %d bytes: %q, want %q", n, got, want)
+			}
+		}
+	})
 }

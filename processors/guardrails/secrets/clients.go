@@ -1,6 +1,9 @@
 package secrets
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // client says how a program takes a password on its command line.
 type client struct {
@@ -11,40 +14,37 @@ type client struct {
 	readsSecret bool   // its standard input is a secret
 }
 
-// clientNamed returns the zero client for most words.
-func clientNamed(word string) client {
-	switch word {
-	case "mysql", "mariadb", "mysqldump", "mariadb-dump", "mysqladmin", "mysqlimport", "mysqlcheck", "mysqlshow", "mysqlsh":
-		return client{name: "mysql", password: "p", attached: true}
-	case "7z", "7za", "7zr", "rar", "unrar":
-		return client{name: word, password: "p", attached: true}
-	case "sshpass", "mongo", "mongosh", "mongodump", "mongorestore", "mongoexport", "mongoimport", "cqlsh",
-		"cypher-shell", "useradd", "usermod":
-		return client{name: word, password: "p"}
-	case "sqlcmd", "bcp", "zip", "unzip", "ipmitool", "mosquitto_pub", "mosquitto_sub": //nolint:misspell // the programs' names
-		return client{name: word, password: "P"}
-	case "redis-cli", "valkey-cli":
-		return client{name: word, password: "a"}
-	case "ldapsearch", "ldapadd", "ldapmodify", "ldapdelete", "ldapwhoami", "add-generic-password", "add-internet-password":
-		return client{name: word, password: "w"}
-	case "ssh-keygen":
-		return client{name: word, password: "NP"}
-	case "openssl":
-		return client{name: word, password: "kK"}
-	case "curl":
-		return client{name: word, login: "uU"}
-	case "smbclient", "rpcclient":
-		return client{name: word, login: "U"}
-	case "lftp":
-		return client{name: word, login: "u"}
-	case "chpasswd":
-		return client{name: word, readsSecret: true}
-	case "docker", "podman", "buildah", "skopeo", "nerdctl", "helm", "oras", "crane", "az", "oc", "cf",
-		"sudo", "passwd", "htpasswd", "ssh", "scp", "sftp", "rsync":
-		return client{name: word} // a later word may say more; ssh's -p is not sshpass's
-	}
-	return client{}
+// clients has programs, by their names. One with no flags is noted because a later word may say more: ssh's -p is not sshpass's.
+var clients = []struct {
+	names string
+	client
+}{
+	{"mysql mariadb mysqldump mariadb-dump mysqladmin mysqlimport mysqlcheck mysqlshow mysqlsh", client{name: "mysql", password: "p", attached: true}},
+	{"7z 7za 7zr rar unrar", client{password: "p", attached: true}},
+	{"sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh cypher-shell useradd usermod", client{password: "p"}},
+	{"sqlcmd bcp zip unzip ipmitool mosquitto_pub mosquitto_sub", client{password: "P"}}, //nolint:misspell // the programs' names
+	{"redis-cli valkey-cli", client{password: "a"}},
+	{"ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami add-generic-password add-internet-password", client{password: "w"}},
+	{"ssh-keygen", client{password: "NP"}},
+	{"openssl", client{password: "kK"}},
+	{"curl", client{login: "uU"}},
+	{"smbclient rpcclient", client{login: "U"}},
+	{"lftp", client{login: "u"}},
+	{"chpasswd", client{readsSecret: true}},
+	{"docker podman buildah skopeo nerdctl helm oras crane az oc cf sudo passwd htpasswd ssh scp sftp rsync", client{}},
 }
+
+var clientsByName = func() map[string]client {
+	byName := map[string]client{}
+	for _, group := range clients {
+		for name := range strings.FieldsSeq(group.names) {
+			c := group.client
+			c.name = cmp.Or(c.name, name)
+			byName[name] = c
+		}
+	}
+	return byName
+}()
 
 // program notes a word that names a client.
 func (s *scanner) program(start, end int) {
@@ -60,7 +60,7 @@ func (s *scanner) program(start, end int) {
 		s.client, s.clientQuote = client{name: "gh", password: "b"}, s.quote
 		s.stdin(s.piped)
 	}
-	c := clientNamed(word)
+	c := clientsByName[word]
 	if c.name == "" {
 		return
 	}

@@ -1,6 +1,10 @@
 package secrets
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // longValue bounds how much text is read twice. A value longer than this is
 // taken for a secret as it is, and no name inside it is looked at.
@@ -36,13 +40,42 @@ func (s *scanner) scan() {
 		for i++; i < len(text) && isWord(text[i]); {
 			i++
 		}
-		if start >= s.readTo {
+		if start >= s.readTo && (at(text, i) != ' ' || mayMatter(text[start:i])) {
 			s.word(start, i)
 		}
 		if i-start >= shortestToken || at(text, i) == '.' {
 			i = max(i, s.token(start, i))
 		}
 	}
+}
+
+// keywords are the words that keyword and program look for, beside clients' names.
+const keywords = "echo printf bearer identified user role login auth set"
+
+// sketch tells most words apart, in any case, without reading all of them.
+func sketch(word string) uint {
+	return (uint(word[0]|0x20)*961 + uint(word[len(word)-1]|0x20)*31 + uint(len(word))*2053) % uint(len(known))
+}
+
+// known marks the sketches of keywords and of clients' names, and endings the last two letters of whatever kindOfName knows.
+var known, endings [1 << 13]bool
+
+func init() {
+	for _, word := range append(strings.Fields(keywords), slices.Collect(maps.Keys(clientsByName))...) {
+		known[sketch(word)] = true
+	}
+	for word := range strings.FieldsSeq(nameEndings) {
+		endings[ending(word)] = true
+	}
+}
+
+func ending(word string) uint {
+	return uint(word[max(0, len(word)-2)]&31)<<5 | uint(word[len(word)-1]&31)
+}
+
+// mayMatter is false for most words of prose. It is for a word that a space follows.
+func mayMatter(word string) bool {
+	return word[0] == '-' || known[sketch(word)] || endings[ending(word)]
 }
 
 // punctuation handles c, the byte before next, and returns where to go on.

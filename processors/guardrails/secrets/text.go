@@ -11,12 +11,19 @@ func isUpper(c byte) bool  { return c-'A' < 26 }
 func isDigit(c byte) bool  { return c-'0' < 10 }
 func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
 func isName(c byte) bool   { return isAlnum(c) || c == '_' }
-func isWord(c byte) bool   { return isName(c) || c == '-' }
+func isWord(c byte) bool   { return wordBytes[c] }
 func isDotted(c byte) bool { return isWord(c) || c == '.' }
 func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
 func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
 func isQuote(c byte) bool  { return c == '"' || c == '\'' }
 func isHex(c byte) bool    { return isDigit(c) || (c|0x20)-'a' < 6 }
+
+var wordBytes = func() (table [256]bool) {
+	for c := range table {
+		table[c] = isName(byte(c)) || c == '-'
+	}
+	return table
+}()
 
 func oneOf(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
 
