@@ -132,7 +132,7 @@ func splice(text string, edits []edit) string {
 }
 
 func merged(edits []edit) (apart []edit) {
-	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Or(a.start-b.start, b.end-a.end, len(a.text)-len(b.text)) })
 	for _, e := range edits {
 		if last := len(apart) - 1; last >= 0 && e.start < apart[last].end {
 			apart[last].end = max(apart[last].end, e.end)

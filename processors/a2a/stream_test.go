@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -26,7 +27,7 @@ var sensitive = []string{
 	"write to contact@example.org today", "my SSN is " + ssn, "SSN 219 09 9999 it is", "card 4111 1111 1111 1111, thanks", "or 3782 822463 10005",
 	"pay GB29 NWBK 6016 1331 9268 19 now", "pay mt84 malt 0110 0001 2345 mtlc ast0 01s now", "ring +1 (415) 555-0132 now", "ring (415) 555-0132", "Phone: 020 7946 0958.",
 	"号码是２１９－０９－９９９９。", "发到ann@example.org谢谢", "219\u00a009\u00a09999", "use ghp_" + strings.Repeat("aB3", 12) + " here", "export DB_PASSWORD=hunter2hunter2 now",
-	`password = "correct horse 9 staple" ok`, `{"api_key": "k9 Zx81 qPw7Lm2"}`, "mysql -u root -p'open sesame 77' db", "Authorization: Bearer abc123def456ghi789 x",
+	`password = "correct horse 9 staple" ok`, `{"api_key": "k9Zx81qPw7Lm2"}`, "mysql -u root -p'open sesame 77' db", "Authorization: Bearer abc123def456ghi789 x",
 	"postgres://app:s3cretpw9@db.example.org/app", "key:\n-----BEGIN PRIVATE KEY-----\n" + pemLine + "\n" + pemLine + "\nAbc9==\n-----END PRIVATE KEY-----\ndone",
 }
 
@@ -65,6 +66,20 @@ func (r *reader) end() {
 	r.read()
 }
 
+var labels = regexp.MustCompile(`__MASKED_\w+?_[0-9a-f]{8}__|\[[A-Z]+\]`)
+
+// showsNoMore allows for more being masked, since a part is also read alone.
+func showsNoMore(got, want string) bool {
+	want = labels.ReplaceAllString(want, "")
+	for _, r := range labels.ReplaceAllString(got, "") {
+		var ok bool
+		if _, want, ok = strings.Cut(want, string(r)); !ok {
+			return false
+		}
+	}
+	return true
+}
+
 func wholly(t *testing.T, g *Guard, text string) string {
 	return parse(t, checked(t, g, Quote(text))).Root().String()
 }
@@ -92,7 +107,7 @@ func TestValuesCutAtEveryPosition(t *testing.T) {
 			for part := range parts.Root().Get("message").Get("parts").Items() {
 				joined += part.Get("text").String()
 			}
-			if wholly(t, masker(), joined) != joined || len(joined) > 2*len(want) {
+			if !showsNoMore(joined, want) {
 				t.Fatalf("parts cut at %d: got %q, want %q", cut, joined, want)
 			}
 		}

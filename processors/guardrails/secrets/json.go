@@ -72,15 +72,16 @@ func findInJSON(text string, depth int) []Span {
 	return spans
 }
 
-// FindInField is Find for the decoded value of a JSON field, whose name may say that all of it is a secret.
+// FindInField is Find for text that goes on masked, and so has no attack to keep in view: each secret is found
+// whole. Name is that of the JSON field which holds the text, and may say that all of it is a secret.
 func FindInField(name, text string) []Span {
-	kind := kindOfName(name)
-	if kind == "" {
-		return Find(text)
-	}
 	s := scanner{text: text}
-	s.jsonField(kind)
-	return merge(append(s.wholeValues(), Find(text)...))
+	s.jsonField(kindOfName(name))
+	named := len(s.found)
+	if s.scan(); s.suspicious && isJSON(text) {
+		s.found = append(s.found[:named], findInJSON(text, 1)...)
+	}
+	return merge(s.found)
 }
 
 // jsonField reads the whole text as the value of a field of that kind.
