@@ -38,7 +38,7 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) (err error) {
 	if c.Data, err = client.DataDir(g.Data); err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
+	if os.Getenv("GOGC") == "" && !c.OnDemand {
 		debug.SetGCPercent(200) // at Go's default, collecting takes a quarter of the server's time under load
 	}
 	options := &slog.HandlerOptions{Level: c.LogLevel}

@@ -59,6 +59,7 @@ func (s *session) produce(req *request, m *kmsg.ProduceRequest) (frame, error) {
 			}
 		}
 	})
+	s.noteWritten(s.claims)
 	if silent {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ package embedded
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -29,8 +30,11 @@ func LockFolder(dir string) (unlock func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	held, err := lock.TryLock()
-	if err != nil {
+	// InUse holds it for an instant.
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	held, err := lock.TryLockContext(ctx, time.Millisecond)
+	if err != nil && ctx.Err() == nil {
 		return nil, fmt.Errorf("lock %s: %w", dir, err)
 	}
 	if !held {
@@ -39,11 +43,21 @@ func LockFolder(dir string) (unlock func(), err error) {
 	return func() { _ = lock.Unlock() }, nil
 }
 
+// InUse reports whether a process holds LockFolder's lock.
+func InUse(dir string) bool {
+	lock := flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
+
+const lockFile = ".lock"
+
 func folderLock(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create folder: %w", err)
 	}
-	return flock.New(filepath.Join(dir, ".lock")), nil
+	return flock.New(filepath.Join(dir, lockFile)), nil
 }
 
 // ReplaceFile leaves path with its old content or all of data, whenever the

@@ -33,6 +33,8 @@ type EngineConfig struct {
 	Reader       Login // can only select from Database, within limits
 	Log          *slog.Logger
 	Progress     io.Writer // for FetchEngine; may be nil
+	// Lazy keeps ClickHouse from being fetched or started until Want is called, or a client connects.
+	Lazy bool
 }
 
 // Engine supervises a ClickHouse server in a child process. It keeps the two
@@ -43,6 +45,8 @@ type Engine struct {
 	http, native net.Listener
 	serving      atomic.Pointer[child]
 	status       atomic.Pointer[string]
+	wanted       chan struct{}
+	want         func()
 
 	mu        sync.Mutex // keeps a child from serving with an earlier set of tenants
 	tenants   map[string]Login
@@ -59,7 +63,10 @@ type child struct {
 // NewEngine takes the ports. Run must follow, and gives them back.
 func NewEngine(cfg EngineConfig) (*Engine, error) {
 	err := cfg.prepare()
-	e := &Engine{cfg: cfg}
+	e := &Engine{cfg: cfg, wanted: make(chan struct{})}
+	if e.want = sync.OnceFunc(func() { close(e.wanted) }); !cfg.Lazy {
+		e.want()
+	}
 	if err == nil {
 		e.http, err = net.Listen("tcp", cfg.HTTPListen)
 	}
@@ -105,6 +112,12 @@ func (e *Engine) NativeAddr() string { return Dialable(e.native.Addr()).String()
 // engine is doing, or why it failed.
 func (e *Engine) Status() string { return *e.status.Load() }
 
+// Want lets a lazy engine start.
+func (e *Engine) Want() { e.want() }
+
+// Wanted is closed once the engine may start.
+func (e *Engine) Wanted() <-chan struct{} { return e.wanted }
+
 // Run keeps ClickHouse running until ctx ends, and returns once it has stopped.
 // Call it once.
 func (e *Engine) Run(ctx context.Context) {
@@ -118,6 +131,11 @@ func (e *Engine) Run(ctx context.Context) {
 		relays.Wait()
 	}()
 
+	select {
+	case <-e.wanted:
+	case <-ctx.Done():
+		return
+	}
 	for wait := firstRetry; ; wait = min(2*wait, lastRetry) {
 		began := time.Now()
 		err := e.runOnce(ctx)
@@ -194,6 +212,7 @@ func (e *Engine) relay(listener net.Listener, port func(*child) int) {
 			defer client.Close()
 			run := e.serving.Load()
 			if run == nil {
+				e.Want()
 				return
 			}
 			child, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: loopback, Port: port(run)})

@@ -1,4 +1,4 @@
-// Package launch runs sluice serve as a child process, for the demo, the benchmarks and the tests.
+// Package launch starts sluice serve: as a child process for the demo, the benchmarks and the tests, or on demand to outlive its caller.
 package launch
 
 import (
@@ -27,9 +27,8 @@ type Server struct {
 // Serve starts a server on free ports, and returns once it can give verdicts. Its log goes to log.
 func Serve(ctx context.Context, binary, data string, log io.Writer, flags ...string) (*Server, error) {
 	_ = os.Remove(filepath.Join(data, client.FileName)) // left by a server that was killed
-	const anyPort = "127.0.0.1:0"
 	command := exec.Command(binary, append([]string{"serve", "--data", data}, flags...)...)
-	command.Env = append(os.Environ(), "SLUICE_LISTEN="+anyPort, "SLUICE_KAFKA_LISTEN="+anyPort, "SLUICE_SQL_LISTEN="+anyPort)
+	command.Env = append(os.Environ(), freePorts()...)
 	command.Stderr, command.WaitDelay = log, time.Second
 	if err := command.Start(); err != nil {
 		return nil, err
@@ -45,7 +44,7 @@ func Serve(ctx context.Context, binary, data string, log io.Writer, flags ...str
 			return s, nil
 		}
 		select {
-		case <-time.After(2 * time.Millisecond):
+		case <-time.After(pollInterval):
 		case <-s.exited:
 			return nil, fmt.Errorf("sluice serve ended before it was ready: %v", s.status) //nolint:errorlint // it may be nil
 		case <-ctx.Done():

@@ -35,6 +35,7 @@ type Config struct {
 	Engine           string   `placeholder:"PATH" help:"Use this copy of ClickHouse's engine (libchdb) instead of fetching one."`
 	MasterKeyFile    string   `placeholder:"PATH" help:"The master key, which all nodes on one log share. The default is master.key in the data folder."`
 	Partitions       int32    `default:"4" help:"Partitions of each stream, when the log is first made. The count never changes."`
+	OnDemand         bool     `help:"Start the embedded ClickHouse only at the first query, as the server that a hook starts does."`
 
 	SessionTimeout time.Duration `default:"10s" help:"How long a silent node keeps its partitions."`
 	SnapshotBytes  int           `default:"33554432" hidden:""`

@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,6 +19,7 @@ import (
 	"example.com/sluice/internal/embedded"
 	"example.com/sluice/internal/gateway"
 	"example.com/sluice/internal/judge"
+	"example.com/sluice/internal/launch"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/replay/trail"
 	"example.com/sluice/sinks/clickhouse"
@@ -106,6 +109,10 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	}
 	s.onStop(unlock)
 	s.removeConnection()
+	if err := os.WriteFile(s.path(launch.PIDFile), fmt.Appendln(nil, os.Getpid()), 0o600); err != nil {
+		return nil, err
+	}
+	s.onStop(func() { _ = os.Remove(s.path(launch.PIDFile)) })
 	if s.master, err = s.loadMasterKey(); err != nil {
 		return nil, err
 	}
@@ -132,6 +139,7 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	}
 	s.startEngine()
 	s.startFollowers()
+	s.run(freeIdleMemory)
 
 	connection := s.Connection(events.DefaultTenant)
 	connection.APIKey, connection.CheckpointDir = apiKey, s.checkpointDir
@@ -141,13 +149,14 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 
 func (s *server) openLog() error {
 	login := &client.Kafka{Brokers: s.config.Brokers}
+	config := stream.Config{SessionTimeout: s.config.SessionTimeout, Logger: s.config.Logger}
 	if s.ownsBroker() {
 		admin := s.master.login("kafka", "sluice")
 		broker, err := embedded.StartBroker(embedded.BrokerConfig{Dir: s.path(logFolder), Listen: s.config.KafkaListen, Admin: admin, Log: s.config.Logger})
 		if err != nil {
 			return err
 		}
-		s.broker = broker
+		s.broker, config.AwaitRecords = broker, broker.AwaitRecords
 		s.onStop(broker.Close)
 		login = &client.Kafka{Brokers: []string{broker.Addr()}, Mechanism: embedded.Mechanism, Username: admin.Username, Password: admin.Password}
 	}
@@ -156,8 +165,8 @@ func (s *server) openLog() error {
 	if err != nil {
 		return err
 	}
-	s.log, err = stream.Open(stream.Config{Client: login.Options(), Node: node, SessionTimeout: s.config.SessionTimeout, Logger: s.config.Logger})
-	if err == nil {
+	config.Client, config.Node = login.Options(), node
+	if s.log, err = stream.Open(config); err == nil {
 		s.onStop(s.log.Close)
 	}
 	return err

@@ -23,7 +23,7 @@ func (s *server) openClickHouse() (err error) {
 		writer, reader := s.master.login("sql", "writer"), s.master.login("sql", "reader")
 		s.engine, err = embedded.NewEngine(embedded.EngineConfig{
 			Dir: s.path("clickhouse"), HTTPListen: s.config.SQLListen, NativeListen: s.config.SQLNativeListen, Library: s.config.Engine,
-			Database: clickhouse.Database, Writer: writer, Reader: reader, Log: s.config.Logger,
+			Lazy: s.config.OnDemand, Database: clickhouse.Database, Writer: writer, Reader: reader, Log: s.config.Logger,
 			Progress: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelInfo).Writer(),
 		})
 		if err != nil {
@@ -53,7 +53,15 @@ func (s *server) startEngine() {
 }
 
 func (s *server) awaitEngine(ctx context.Context) error {
-	for s.engine != nil && s.engine.Status() != "" {
+	if s.engine == nil {
+		return nil
+	}
+	select {
+	case <-s.engine.Wanted():
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for s.engine.Status() != "" {
 		select {
 		case <-time.After(20 * time.Millisecond):
 		case <-ctx.Done():
@@ -65,6 +73,9 @@ func (s *server) awaitEngine(ctx context.Context) error {
 
 // engineServing waits as long as a start takes. After that, the caller is better off knowing what the engine is doing.
 func (s *server) engineServing(ctx context.Context) error {
+	if s.engine != nil {
+		s.engine.Want()
+	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	if s.awaitEngine(ctx) != nil {

@@ -41,6 +41,13 @@ type arrival struct {
 
 // Run forwards until ctx ends.
 func (f *Forwarder[I, V]) Run(ctx context.Context) error {
+	isInTopic := func(topic string) bool {
+		_, stream, ok := events.ParseInTopic(topic)
+		return ok && stream == f.Processor.Name
+	}
+	if !f.Log.awaitWork(ctx, isInTopic) {
+		return nil
+	}
 	f.written, f.decided = map[int32]int64{}, map[int32]int64{}
 	m := f.Log.newMember(ForwardJob(f.Processor.Name))
 	err := m.join(

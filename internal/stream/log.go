@@ -28,6 +28,8 @@ type Config struct {
 	Node           string
 	SessionTimeout time.Duration
 	Logger         *slog.Logger
+	// AwaitRecords is set if the broker can tell when a topic first has a record. Each job then starts only once it has work.
+	AwaitRecords func(ctx context.Context, match func(topic string) bool) bool
 }
 
 // DefaultSessionTimeout is how long a silent node keeps its partitions.

@@ -26,12 +26,19 @@ func DecideJob(stream string) string { return "decide." + stream }
 func (r *Runner[I, V]) Start() func(context.Context) error {
 	job := DecideJob(r.Processor.Name)
 	name := func(partition int32) string { return fmt.Sprintf("%s/%d", job, partition) }
-	r.Log.setFault(job, errStarting)
+	// A stream that has had no record has nothing to fold, so it is ready before it starts.
+	topics := among(r.Processor.WorkTopic(), r.Processor.VerdictTopic())
+	var starting error
+	if r.Log.hasWork(topics) {
+		starting = errStarting
+	}
+	r.Log.setFault(job, starting)
 	joined := func(partitions []int32) {
 		for _, partition := range partitions {
-			r.Log.setFault(name(partition), errStarting)
+			r.Log.setFault(name(partition), starting)
 		}
 		r.Log.setFault(job, nil)
+		starting = errStarting
 	}
 	work := func(ctx context.Context, m *member, partition int32) {
 		defer r.Log.setFault(name(partition), nil)
@@ -45,5 +52,10 @@ func (r *Runner[I, V]) Start() func(context.Context) error {
 		})
 		<-ctx.Done()
 	}
-	return func(ctx context.Context) error { return r.Log.share(ctx, job, r.Processor.WorkTopic(), joined, work) }
+	return func(ctx context.Context) error {
+		if !r.Log.awaitWork(ctx, topics) {
+			return nil
+		}
+		return r.Log.shareNow(ctx, job, r.Processor.WorkTopic(), joined, work)
+	}
 }

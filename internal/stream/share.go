@@ -2,6 +2,7 @@ package stream
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/sourcegraph/conc"
@@ -12,6 +13,29 @@ import (
 // until it is taken away. It calls joined with the partitions that each rebalance adds, and returns
 // when ctx ends. The group only assigns: work does its own reading, and must be safe beside a stale owner.
 func (l *Log) share(ctx context.Context, job, topic string, joined func([]int32), work func(context.Context, *member, int32)) error {
+	if !l.awaitWork(ctx, among(topic)) {
+		return nil
+	}
+	return l.shareNow(ctx, job, topic, joined, work)
+}
+
+// awaitWork holds a job back, with all its connections and buffers, while its topics have never had a record.
+// It returns false if ctx ends first.
+func (l *Log) awaitWork(ctx context.Context, match func(topic string) bool) bool {
+	return l.config.AwaitRecords == nil || l.config.AwaitRecords(ctx, match)
+}
+
+func (l *Log) hasWork(match func(topic string) bool) bool {
+	ended, cancel := context.WithCancel(context.Background())
+	cancel()
+	return l.awaitWork(ended, match)
+}
+
+func among(topics ...string) func(string) bool {
+	return func(topic string) bool { return slices.Contains(topics, topic) }
+}
+
+func (l *Log) shareNow(ctx context.Context, job, topic string, joined func([]int32), work func(context.Context, *member, int32)) error {
 	type worker struct {
 		conc.WaitGroup
 		cancel context.CancelFunc

@@ -1,0 +1,38 @@
+package server
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	quietTime = 2 * time.Second
+	// A node that allocates less than quietBytes in quietTime is idle.
+	quietBytes = 1 << 20
+	// slackBytes is the least garbage that is worth a collection.
+	slackBytes = 2 << 20
+)
+
+// freeIdleMemory gives memory back once work has stopped. Left alone, Go would keep all that the last burst needed.
+func freeIdleMemory(ctx context.Context) error {
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	var before, freed uint64
+	for ticks := time.Tick(quietTime); ; {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return nil
+		}
+		metrics.Read(samples)
+		allocated, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+		if allocated-before < quietBytes && allocated-freed > max(slackBytes, live/4) {
+			runtime.GC() // what a sync.Pool holds takes two collections
+			debug.FreeOSMemory()
+			freed = allocated
+		}
+		before = allocated
+	}
+}
