@@ -37,6 +37,12 @@ const (
 	ApprovalWithdrawn = "withdrawn"
 )
 
+// The statuses of an Outcome.
+const (
+	OutcomeCompleted = "completed"
+	OutcomeFailed    = "failed"
+)
+
 // Action returns the action that a verdict is about: its own input, or for a step the case's first.
 func (v *ActionVerdict) Action() *ActionInput {
 	if v.Subject != nil {

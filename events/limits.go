@@ -39,7 +39,7 @@ func (a *Action) Check() error {
 	}{
 		{"command", &a.Command, MaxCommandBytes}, {"context", a.Context, MaxContextBytes}, {"cwd", a.Cwd, MaxPathBytes},
 		{"event_id", a.EventID, MaxNameBytes}, {"agent", a.Agent, MaxNameBytes},
-		{"session", a.Session, MaxNameBytes}, {"tool", a.Tool, MaxNameBytes},
+		{"session", a.Session, MaxNameBytes}, {"tool", a.Tool, MaxNameBytes}, {"call", a.Call, MaxNameBytes},
 		{"delegation", a.Delegation, MaxNameBytes}, {"pipeline", a.Pipeline, MaxNameBytes}, {"workspace", a.Workspace, MaxNameBytes}, {"groundRules", a.GroundRules, MaxNoteBytes},
 	} {
 		if size := len(Value(field.value)); size > field.limit {

@@ -53,6 +53,8 @@ type Action struct {
 	Report *Report `avro:"report" json:"report"`
 	// The audit id of an allowed delegation hop, under whose authority the agent acts.
 	Delegation *string `avro:"delegation" json:"delegation"`
+	// Names the host's tool call, so that its outcome can be told once it has run.
+	Call *string `avro:"call" json:"call"`
 }
 
 // Message is a signed envelope for a channel. Producers write it to sluice.in.<tenant>.messages.
@@ -245,6 +247,14 @@ type FailedLogin struct {
 	Unrecorded int64 `avro:"unrecorded" json:"unrecorded"`
 }
 
+// Outcome says that a tool call which was evaluated has run.
+type Outcome struct {
+	// One of completed and failed.
+	Status string `avro:"status" json:"status"`
+	// The command's exit code, if its host tells.
+	ExitCode *int `avro:"exit_code" json:"exitCode"`
+}
+
 // ActionInput is an admitted action or step: checked, masked and stamped.
 type ActionInput struct {
 	// Added by admission.
@@ -299,6 +309,10 @@ type ActionInput struct {
 	FailedLogin *FailedLogin `avro:"failed_login" json:"failedLogin"`
 	// The audit id of the delegation hop that it was checked to be under.
 	Delegation string `avro:"delegation" json:"delegation"`
+	// Names the host's tool call.
+	Call string `avro:"call" json:"call"`
+	// Set, in place of an action, once that call has run.
+	Outcome *Outcome `avro:"outcome" json:"outcome"`
 }
 
 // Link is a verdict's place in its partition's hash chain.
@@ -363,7 +377,7 @@ type Case struct {
 	Note string `avro:"note" json:"note"`
 	// A task's exit code.
 	ExitCode *int `avro:"exit_code" json:"exitCode"`
-	// What Gate 3 is to remember if a task under review goes ahead.
+	// What Gate 3 is to remember if a task or a tool call under review goes ahead.
 	Facts []Fact `avro:"facts" json:"facts"`
 }
 
@@ -395,6 +409,10 @@ type ActionVerdict struct {
 	ApprovalChanged bool `avro:"approval_changed" json:"approvalChanged"`
 	// The approval that this action used up, as it now stands.
 	Used *Case `avro:"used" json:"used"`
+	// For an outcome: the audit id of the evaluation whose call ran.
+	Executed string `avro:"executed" json:"executed"`
+	// The exceptions for one use that this action used up.
+	Spent []string `avro:"spent" json:"spent"`
 }
 
 // MessageInput is an admitted message, or the judge's opinion of one.
@@ -529,6 +547,10 @@ type Waiver struct {
 	Command string `avro:"command" json:"command"`
 	// When the rule applies again.
 	ExpiresAt *time.Time `avro:"expires_at" json:"expiresAt"`
+	// Only for this tool.
+	Tool string `avro:"tool" json:"tool"`
+	// Only for the first action that it lets through. It needs an agent, and must expire within a day.
+	Once bool `avro:"once" json:"once"`
 }
 
 // Pack is a tenant's own rules, which add to the built-in ones.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -17,6 +18,7 @@ import (
 	"example.com/sluice/events"
 	"example.com/sluice/events/client"
 	"example.com/sluice/internal/embedded"
+	"example.com/sluice/internal/launch"
 	"example.com/sluice/internal/terminal"
 )
 
@@ -55,6 +57,13 @@ type globals struct {
 }
 
 func (g *globals) client() (*client.Client, error) {
+	if dir, err := client.DataDir(g.Data); err == nil && launch.IsOnDemand(dir) && (g.Data != "" || os.Getenv("A2A_URL") == "") {
+		ctx, cancel := context.WithTimeout(context.Background(), setUpTimeout)
+		defer cancel()
+		if _, err := launch.OnDemand(ctx, dir); err != nil {
+			return nil, err
+		}
+	}
 	api, err := client.Find(g.Data)
 	if err == nil {
 		api.Tenant = g.Tenant
@@ -64,6 +73,9 @@ func (g *globals) client() (*client.Client, error) {
 
 // exitNoVerdict is the status of every failure, so that a script never takes one for a verdict.
 const exitNoVerdict = 3
+
+// exitHookFailed is the only failure that every host takes for a denial.
+const exitHookFailed = 2
 
 // An exitStatus ends the program without a message.
 type exitStatus int
@@ -75,20 +87,44 @@ func main() {
 	os.Exit(run())
 }
 
-func run() int {
-	var cli commands
-	parser := kong.Must(&cli, kong.Name("sluice"), kong.Description("A safety gate and audit trail for AI agents."),
+// grammar returns the commands that a first argument can lead to. A model of them all would
+// take longer to build than the rest of a hook's run, and a server would hold it for good.
+func grammar(first string) (any, *globals) {
+	switch first {
+	case "hook":
+		cli := &struct {
+			globals
+			Hook hookCommand `cmd:"" help:"Guard Claude Code, Codex, Gemini CLI, Cursor or Copilot CLI."`
+		}{}
+		return cli, &cli.globals
+	case "serve":
+		cli := &struct {
+			globals
+			Serve serveCommand `cmd:"" help:"Run the gate, with its own broker and ClickHouse unless told otherwise."`
+		}{}
+		return cli, &cli.globals
+	}
+	cli := &commands{}
+	return cli, &cli.globals
+}
+
+func newParser(cli any) *kong.Kong {
+	return kong.Must(cli, kong.Name("sluice"), kong.Description("A safety gate and audit trail for AI agents."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}), kong.PostBuild(serveVariables))
+}
+
+func run() int {
 	arguments := os.Args[1:]
 	if len(arguments) == 0 {
 		arguments = []string{"--help"}
 	}
-	command, err := parser.Parse(arguments)
+	cli, shared := grammar(arguments[0])
+	command, err := newParser(cli).Parse(arguments)
 	if err != nil {
 		err = fmt.Errorf("%w (see sluice --help)", err)
 	} else {
 		command.BindTo(context.Background(), (*context.Context)(nil))
-		err = command.Run(&cli.globals)
+		err = command.Run(shared)
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return int(status)
@@ -96,6 +132,10 @@ func run() int {
 	fmt.Fprintln(os.Stderr, "sluice:", terminal.Line(err.Error()))
 	if usage, ok := errors.AsType[*kong.ParseError](err); ok && strings.HasPrefix(usage.Context.Command(), "run") {
 		return exitRunFailed // any other status could be the command's own
+	}
+	if at := slices.Index(arguments, "hook"); at >= 0 && !slices.Contains(arguments, "install") && !slices.Contains(arguments, "uninstall") &&
+		(at == 0 || strings.HasPrefix(arguments[0], "-")) {
+		return exitHookFailed
 	}
 	return exitNoVerdict
 }

@@ -175,6 +175,9 @@ func Process(dir string) (int, error) {
 // Stop ends the server that is using a folder, and waits for that.
 func Stop(ctx context.Context, dir string) error {
 	id, err := Process(dir)
+	if err == nil && !IsOnDemand(dir) {
+		err = fmt.Errorf("the server in %s was not started on demand; stop it where it was started", dir)
+	}
 	if err == nil {
 		err = syscall.Kill(id, syscall.SIGTERM)
 	}

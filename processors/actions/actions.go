@@ -30,7 +30,10 @@ func (t *turn) decide() *events.Rejection {
 	if in.Stamp.Rejection != nil || in.FailedLogin != nil {
 		return in.Stamp.Rejection
 	}
-	if first := t.retries.Find(&in.Stamp, retryScope(in), t.verdict.Link.Clock); first != nil {
+	if in.Outcome != nil {
+		return t.outcome()
+	}
+	if first := t.retries.Find(&in.Stamp, retryScope(in), t.verdict.Link.Clock); first != nil && !t.isNewCall(first) {
 		return t.repeat(first)
 	}
 	if in.Step != nil {

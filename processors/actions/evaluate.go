@@ -30,6 +30,7 @@ func (t *turn) evaluate() *events.Rejection {
 	if t.useApproval(decision, question) || decision.Verdict == events.Block && !decision.Gate3Ran {
 		question = nil
 	}
+	t.spend(decision)
 	v.RememberedAs = decision.Verdict
 	if question == nil && !in.Task && decision.Verdict != events.Review {
 		v.Decision = decision
@@ -129,7 +130,8 @@ func (t *turn) runGates(decision *events.Decision) *events.Rejection {
 	}
 	raise := func(objections []events.Objection) {
 		for _, objection := range objections {
-			objection.Waiver = t.policy.Waiver(objection.Rule, in)
+			objection.Waiver = t.policy.UnspentWaiver(objection.Rule, in, t.spent)
+			t.liftProbing(decision.Objections, &objection)
 			decision.Raise(objection)
 		}
 	}
@@ -238,8 +240,11 @@ func (t *turn) open(decision *events.Decision) *events.Case {
 	clock := t.verdict.Link.Clock
 	c := &events.Case{ID: decision.AuditID, Deadline: clock, Updated: clock, Decision: *decision}
 	t.verdict.Case = c
+	if t.in.Task || t.in.Call != "" {
+		c.Facts = t.verdict.Facts
+	}
 	if t.in.Task {
-		c.Decision.TaskID, c.Facts = events.TaskID(c.ID), t.verdict.Facts
+		c.Decision.TaskID = events.TaskID(c.ID)
 		t.move(c, tasks.Pending, tasks.Validating)
 	}
 	return c

@@ -24,6 +24,8 @@ const (
 type State struct {
 	windows *windows.State
 	retries *retry.Memory
+	calls   *retry.Memory        // hosts' tool calls, for their outcomes
+	spent   map[string]time.Time // when exceptions for one use were used, for as long as they can last
 	cases   *docket.Docket[events.OpenCase]
 	tasks   map[month]int64 // submitted
 
@@ -46,6 +48,7 @@ func monthOf(tenant string, at time.Time) month {
 func New() *State {
 	return &State{
 		windows: windows.New(), retries: retry.Restore(nil), cases: docket.Restore[events.OpenCase](nil),
+		calls: retry.Restore(nil), spent: map[string]time.Time{},
 		tasks: map[month]int64{}, pending: map[string]map[string]bool{}, approved: map[string][]string{},
 	}
 }
@@ -72,6 +75,7 @@ func (s *State) Evolve(v *events.ActionVerdict) {
 		s.windows.Record(event, v.Facts, v.RememberedAs, clock)
 	}
 	s.remember(v)
+	s.evolveCalls(v)
 	if v.Used != nil {
 		s.put(v.Used, s.cases.Get(v.Used.ID).Value.Action)
 	}
@@ -155,12 +159,14 @@ type snapshot struct {
 	Retries []retry.Attempt
 	Cases   []docket.Entry[events.OpenCase]
 	Tasks   map[month]int64
+	Calls   []retry.Attempt
+	Spent   map[string]time.Time
 }
 
 // MarshalBinary returns a snapshot.
 func (s *State) MarshalBinary() ([]byte, error) {
 	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(snapshot{s.windows, s.retries.Attempts(), slices.Collect(s.cases.Entries()), s.tasks})
+	err := gob.NewEncoder(&out).Encode(snapshot{s.windows, s.retries.Attempts(), slices.Collect(s.cases.Entries()), s.tasks, s.calls.Attempts(), s.spent})
 	return out.Bytes(), err
 }
 
@@ -171,7 +177,9 @@ func (s *State) UnmarshalBinary(data []byte) error {
 		return err
 	}
 	s.retries, s.cases = retry.Restore(saved.Retries), docket.Restore(saved.Cases)
+	s.calls = retry.Restore(saved.Calls)
 	maps.Copy(s.tasks, saved.Tasks)
+	maps.Copy(s.spent, saved.Spent)
 	for _, entry := range saved.Cases {
 		s.index(entry.Value, true)
 	}

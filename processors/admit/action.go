@@ -26,7 +26,7 @@ func (a *Admitter) Action(policy control.Policy, stamp events.Stamp, action *eve
 	key := policy.KeyOf(&stamp)
 	in := &events.ActionInput{
 		Stamp: stamp, Agent: agentOf(key, stamp.KeyID, action), Session: events.Value(action.Session), Command: action.Command,
-		Cwd: events.Value(action.Cwd), Tool: events.Value(action.Tool), Context: events.Value(action.Context), Tier: action.Tier,
+		Cwd: events.Value(action.Cwd), Tool: events.Value(action.Tool), Context: events.Value(action.Context), Tier: action.Tier, Call: events.Value(action.Call),
 		GroundRules: events.Value(action.GroundRules), Gate2Mode: events.Value(action.Gate2Mode),
 		Delegation: events.Value(action.Delegation), Task: events.Value(action.Task), TimeoutSeconds: events.Value(action.TimeoutSeconds), History: events.Value(policy.Tenant(stamp.Tenant)).History,
 	}
@@ -46,8 +46,8 @@ func (a *Admitter) Action(policy control.Policy, stamp events.Stamp, action *eve
 	covered := a.hash(in.Command, in.Cwd, in.Tool, in.Agent, in.Pipeline, in.Workspace, tier, stamp.Tenant)
 	in.CommandHash = covered[:16]
 	in.BodyHash = a.shortHash(string(in.CommandHash), in.Context, in.Session, in.GroundRules, in.Gate2Mode, occurred,
-		strconv.FormatBool(in.Task), strconv.Itoa(in.TimeoutSeconds), in.Delegation)
-	in.Secrets = a.maskAll(&in.Command, &in.Context, &in.Agent, &in.Session, &in.Cwd, &in.Tool, &in.GroundRules, &in.Stamp.EventID)
+		strconv.FormatBool(in.Task), strconv.Itoa(in.TimeoutSeconds), in.Delegation, in.Call)
+	in.Secrets = a.maskAll(&in.Command, &in.Context, &in.Agent, &in.Session, &in.Cwd, &in.Tool, &in.GroundRules, &in.Stamp.EventID, &in.Call)
 	if len(in.Command)+len(in.Context)+len(in.GroundRules) > maxMaskedBytes {
 		return nil, events.Reject(events.CodeTooLarge, "with their secrets masked, the command and context are over %d bytes", maxMaskedBytes)
 	}
@@ -132,6 +132,24 @@ func (a *Admitter) Report(stamp events.Stamp, report *events.Report) (*events.Ac
 		return nil, events.Reject(events.CodeInvalid, "status must be completed, failed or aborted")
 	}
 	return a.Step(stamp, &events.Step{Operation: operation, ID: events.CaseID(report.TaskID), Note: events.Value(report.Output), ExitCode: report.ExitCode})
+}
+
+// Outcome admits the news that a tool call has run. The action has only its agent, session and call. Errors are *events.Rejection.
+func (a *Admitter) Outcome(policy control.Policy, stamp events.Stamp, action *events.Action, outcome *events.Outcome) (*events.ActionInput, error) {
+	stamp.EventID = "" // the call tells a repeat
+	in := &events.ActionInput{
+		Stamp: stamp, Agent: agentOf(policy.KeyOf(&stamp), stamp.KeyID, action), Session: events.Value(action.Session), Call: events.Value(action.Call), Outcome: outcome,
+	}
+	switch exitCode := events.Value(outcome.ExitCode); {
+	case in.Call == "" || outcome.Status != events.OutcomeCompleted && outcome.Status != events.OutcomeFailed:
+		return nil, events.Reject(events.CodeInvalid, "call is required, and status must be completed or failed")
+	case max(len(in.Agent), len(in.Session), len(in.Call)) > events.MaxNameBytes:
+		return nil, events.Reject(events.CodeTooLarge, "agent, session and call are limited to %d bytes", events.MaxNameBytes)
+	case exitCode != int(int32(exitCode)):
+		return nil, events.Reject(events.CodeInvalid, "exitCode must fit 32 bits")
+	}
+	in.Secrets = a.maskAll(&in.Agent, &in.Session, &in.Call)
+	return in, nil
 }
 
 // Step admits a caller's step on a case. Errors are *events.Rejection.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/firewall"
@@ -70,13 +71,22 @@ func checkPack(policy Policy, change *events.PolicyChange) error {
 	return err
 }
 
+// HasRule reports whether a tenant's firewall has a rule.
+func (p Policy) HasRule(tenant, id string) (bool, error) {
+	gates, err := p.Firewall(tenant)
+	return err == nil && slices.ContainsFunc(gates.Rules(), func(rule rules.Info) bool { return rule.ID == id }), err
+}
+
+// MaxOnceTime is the longest that an exception for one use can last, and so how long its use is remembered.
+const MaxOnceTime = 24 * time.Hour
+
 func checkWaiver(policy Policy, change *events.PolicyChange) error {
 	waiver := change.Resource.Waiver
-	gates, err := policy.Firewall(change.Stamp.Tenant)
+	known, err := policy.HasRule(change.Stamp.Tenant, waiver.Rule)
 	switch {
 	case err != nil:
 		return err
-	case !slices.ContainsFunc(gates.Rules(), func(rule rules.Info) bool { return rule.ID == waiver.Rule }):
+	case !known:
 		return fmt.Errorf("there is no rule %q; sluice rules list shows them", waiver.Rule)
 	case change.Kind == Exceptions.Name && strings.TrimSpace(waiver.Reason) == "":
 		return errors.New("an exception needs a reason")
@@ -84,17 +94,24 @@ func checkWaiver(policy Policy, change *events.PolicyChange) error {
 		return errors.New("cwd must be an absolute path")
 	case expired(waiver.ExpiresAt, change.Stamp.Time):
 		return errors.New("expiresAt is in the past")
+	case waiver.Once && (change.Kind != Exceptions.Name || waiver.Agent == "" || !expired(waiver.ExpiresAt, change.Stamp.Time.Add(MaxOnceTime))):
+		return errors.New("once is for an exception that names an agent and expires within a day")
 	}
 	return checkSizes(sized{"reason", waiver.Reason, events.MaxNoteBytes}, sized{"agent", waiver.Agent, events.MaxNameBytes},
-		sized{"cwd", waiver.Cwd, events.MaxPathBytes}, sized{"command", waiver.Command, events.MaxCommandBytes})
+		sized{"cwd", waiver.Cwd, events.MaxPathBytes}, sized{"command", waiver.Command, events.MaxCommandBytes}, sized{"tool", waiver.Tool, events.MaxNameBytes})
 }
 
-// Waiver returns the id of whatever lifts a rule for an input, or "".
+// Waiver returns the id of whatever lifts a rule for an input, or "", if no exception has been used up.
 func (p Policy) Waiver(rule string, in *events.ActionInput) string {
+	return p.UnspentWaiver(rule, in, nil)
+}
+
+// UnspentWaiver passes over the exceptions for one use that have had it.
+func (p Policy) UnspentWaiver(rule string, in *events.ActionInput, spent map[string]time.Time) string {
 	tenant := in.Stamp.Tenant
 	for _, kind := range []*Kind{Exceptions, Monitors} {
 		for entry := range p.labelled(kind, tenant+"/"+rule) {
-			if covers(entry.Waiver, in) {
+			if covers(entry.Waiver, in) && (!entry.Waiver.Once || spent[entry.ID].IsZero()) {
 				return entry.ID
 			}
 		}
@@ -114,6 +131,7 @@ func covers(waiver *events.Waiver, in *events.ActionInput) bool {
 	folder := strings.TrimSuffix(path.Clean(waiver.Cwd), "/") + "/"
 	return !expired(waiver.ExpiresAt, in.Stamp.Time) &&
 		(waiver.Agent == "" || waiver.Agent == in.Agent) &&
+		(waiver.Tool == "" || waiver.Tool == in.Tool) &&
 		(waiver.Command == "" || waiver.Command == in.Command) &&
 		(waiver.Cwd == "" || strings.HasPrefix(path.Clean(in.Cwd)+"/", folder))
 }

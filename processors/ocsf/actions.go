@@ -32,6 +32,8 @@ func OfAction(v *events.ActionVerdict) (records []Record) {
 		return nil
 	case v.Input.FailedLogin != nil:
 		return []Record{ofFailedLogin(v)}
+	case v.Executed != "":
+		records = append(records, ofOutcome(v))
 	case v.Decision != nil:
 		records = append(records, ofEvaluation(v))
 	}
@@ -83,11 +85,21 @@ func ofCase(v *events.ActionVerdict, c *events.Case, kind, id, state string) Rec
 	record := ofEntity(activity, events.Actions.AuditID(&v.Link), &v.Input.Stamp, v.Input.Stamp.KeyID, &entity{UID: id, Type: kind})
 	record.Metadata.UID += "/" + state
 	record.Metadata.CorrelationUID, record.StatusCode, record.Message = c.ID, state, c.Note
-	record.Unmapped = struct {
-		Agent    string `json:"agent"`
-		ExitCode *int   `json:"exit_code,omitzero"`
-	}{v.Action().Agent, c.ExitCode}
+	record.Unmapped = ending{v.Action().Agent, c.ExitCode}
 	return record
+}
+
+func ofOutcome(v *events.ActionVerdict) Record {
+	in := &v.Input
+	record := ofEntity(activityDeactivate, events.Actions.AuditID(&v.Link), &in.Stamp, in.Stamp.KeyID, &entity{UID: v.Executed, Type: "outcome"})
+	record.Metadata.CorrelationUID, record.StatusCode = v.Executed, in.Outcome.Status
+	record.Unmapped = ending{in.Agent, in.Outcome.ExitCode}
+	return record
+}
+
+type ending struct {
+	Agent    string `json:"agent"`
+	ExitCode *int   `json:"exit_code,omitzero"`
 }
 
 func ofFailedLogin(v *events.ActionVerdict) Record {

@@ -14,7 +14,7 @@ import (
 // ActionTables are the tables filled from the actions stream.
 func ActionTables() []Table[events.ActionVerdict] {
 	return []Table[events.ActionVerdict]{
-		evaluations(), taskStates(), approvals(), scopeChecks(), failedLogins(),
+		evaluations(), taskStates(), approvals(), scopeChecks(), failedLogins(), outcomes(),
 		rejected(events.Actions), findings(events.Actions, ocsf.ActionFindings), ocsfRecords(events.Actions, ocsf.OfAction),
 	}
 }
@@ -93,16 +93,32 @@ func taskStates() Table[events.ActionVerdict] {
 		col("command", func(r row) string { return r.Action().Command }),
 		col("key_id", func(r row) string { return r.Action().Stamp.KeyID }),
 		col("actor", func(r row) string { return r.Input.Stamp.KeyID }),
-		col("exit_code", func(r row) *int32 {
-			if r.Case.ExitCode == nil {
-				return nil
-			}
-			return new(int32(*r.Case.ExitCode))
-		}),
+		col("exit_code", func(r row) *int32 { return exitCodeOf(r.Case.ExitCode) }),
 		col("note", func(r row) string { return r.Case.Note }),
 		col("audit_id", func(r row) string { return r.Case.Decision.AuditID }),
 		col("decision", func(r row) string { return r.decision }),
 		col("delegation", func(r row) string { return r.Action().Delegation }),
+	)
+}
+
+func exitCodeOf(code *int) *int32 {
+	if code == nil {
+		return nil
+	}
+	return new(int32(*code))
+}
+
+func outcomes() Table[events.ActionVerdict] {
+	type row = *events.ActionVerdict
+	return newTable(events.Actions, "outcomes", where(func(v row) bool { return v.Executed != "" }),
+		col("audit_id", func(v row) string { return v.Executed }),
+		col("time", func(v row) time.Time { return v.Input.Stamp.Time }),
+		col("tenant", func(v row) string { return v.Input.Stamp.Tenant }),
+		col("agent", func(v row) string { return v.Input.Agent }),
+		col("session", func(v row) string { return v.Input.Session }),
+		col("key_id", func(v row) string { return v.Input.Stamp.KeyID }),
+		col("status", func(v row) string { return v.Input.Outcome.Status }),
+		col("exit_code", func(v row) *int32 { return exitCodeOf(v.Input.Outcome.ExitCode) }),
 	)
 }
 

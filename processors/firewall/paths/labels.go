@@ -45,6 +45,7 @@ var wellKnown = []struct {
 	{effect.Guard, `.sluice`},
 	{effect.Hooks, `.claude$ .claude/settings.json .claude/settings.local.json .codex$ .codex/hooks.json .codex/config.toml
 		.gemini$ .gemini/settings.json .cursor$ .cursor/hooks.json .github/hooks .copilot$ .copilot/hooks
+		.copilot/settings.json .copilot/config.json .github/copilot/settings*.json
 		/etc/github-copilot /etc/claude-code`},
 	{effect.Repository, `.git !.git/*.lock !.git/hooks !.git/info !.git/rebase-* !.git/*_HEAD !.git/*_MSG !.git/COMMIT_EDITMSG .hg`},
 	{effect.Disposable, `node_modules __pycache__ *.pyc *.pyo .DS_Store Thumbs.db .pytest_cache .mypy_cache .ruff_cache .tox .venv

@@ -41,6 +41,7 @@ func (in *interp) toolCall(tool, text string) {
 	bare := strings.TrimSpace(text)
 	switch {
 	case in.structured(tool, bare):
+	case mentions(tool, "patch", "edit") && in.patch(bare):
 	case toolVerb(tool) != effect.Run && !strings.ContainsAny(bare, " \n"):
 		in.toolFile(tool, bare, unknown)
 	default:
@@ -92,8 +93,8 @@ func (in *interp) toolValue(tool, key string, value any) {
 
 const (
 	commandKeys names = "command commands cmd script shell argv"
-	pathKeys    names = "path paths file_path filepath file filename absolute_path notebook_path target_file directory"
-	contentKeys names = "content contents file_text new_string new_str old_string old_str new_source pattern patch diff"
+	pathKeys    names = "path paths file_path filepath file filename absolute_path notebook_path target_file directory dir_path"
+	contentKeys names = "content contents file_text new_string new_str old_string old_str new_source pattern patch diff instruction"
 )
 
 func (in *interp) toolObject(tool string, object map[string]any) {
@@ -123,6 +124,9 @@ func (in *interp) toolObject(tool string, object map[string]any) {
 		switch lower := strings.ToLower(key); {
 		case isText && pathKeys.has(lower):
 			in.toolFile(tool, text, content)
+		case isText && names("command input patch").has(lower) && mentions(tool, "patch", "edit") && in.patch(text):
+		case lower == "include" && mentions(tool, "many_files"):
+			in.toolValue(tool, "paths", object[key])
 		case isFileTool && contentKeys.has(lower):
 			// Text that is written to a file, or searched for, is data.
 		case key == "args" && object["command"] != nil:
