@@ -9,9 +9,11 @@ import (
 	"io"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,6 +37,7 @@ type event struct {
 	Timestamp      jsontext.Value `json:"timestamp"`
 	PermissionMode string         `json:"permission_mode"`
 	Response       jsontext.Value `json:"tool_response"`
+	Result         jsontext.Value `json:"tool_result"`
 	Error          jsontext.Value `json:"error"`
 
 	// Cursor's.
@@ -158,8 +161,9 @@ func (e *event) identify(host *Host, action *events.Action) {
 		action.Call = new(digest(e.Session, e.Turn, e.ToolUse))
 	}
 	occasion := cmp.Or(e.Generation, e.ToolUse, string(e.Timestamp))
-	if host == copilot && occasion != "" {
-		occasion = "any" // each hook has its own time
+	// Copilot gives one of its hooks the time in milliseconds, and another as text.
+	if at, err := events.ParseTime(strings.Trim(occasion, `"`)); err == nil {
+		occasion = strconv.FormatInt(at.UnixMilli(), 10)
 	}
 	if occasion != "" {
 		action.EventID = new(digest(*action.Call, content, events.Value(action.Cwd), occasion))
@@ -191,7 +195,7 @@ func Describe(input any) string {
 		return outline(text)
 	}
 	fields = maps.Clone(fields)
-	for _, name := range slices.Collect(maps.Keys(fields)) {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if value, ok := fields[name].(string); has(bulkFields, name) {
 			fields[name+"_digest"] = digest(encode(fields[name]))
 			delete(fields, name)
@@ -236,15 +240,23 @@ func (e *event) outcome(action *events.Action) *client.Outcome {
 	if strings.HasSuffix(e.Name, "Failure") || isSet(e.Error) || isSet(response.Error) || response.IsError {
 		outcome.Status = events.OutcomeFailed
 	}
-	message, _ := decodeInput(e.Error).(string)
-	if rest, ok := strings.CutPrefix(message, "Exit code "); ok {
-		digits, _, _ := strings.Cut(rest, "\n")
-		if code, err := strconv.ParseInt(digits, 10, 32); err == nil {
-			outcome.ExitCode = new(int(code))
+	for _, told := range []jsontext.Value{e.Error, e.Response, e.Result, e.CopilotResult} {
+		const edge = 1024 // it is at one end of what may be a long output
+		ends := string(told[:min(len(told), edge)]) + string(told[max(0, len(told)-edge):])
+		if found := exitCode().FindStringSubmatch(ends); found != nil && action.Tool == nil {
+			code, _ := strconv.Atoi(found[1] + found[2] + found[3]) // one of them is a number
+			if outcome.ExitCode = &code; code != 0 {
+				outcome.Status = events.OutcomeFailed
+			}
 		}
 	}
 	return outcome
 }
+
+// exitCode finds it in the JSON of Claude Code's error, and of Copilot's and Gemini's results.
+var exitCode = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^"Exit code (\d{1,3})\b|with exit code (\d{1,3})>"|\\nExit Code: (\d{1,3})\\nProcess Group`)
+})
 
 func optional(text string) *string {
 	if text == "" {

@@ -86,7 +86,7 @@ var (
 		Name: "gemini", Title: "Gemini CLI", Agent: "gemini",
 		folder: ".gemini", variable: "GEMINI_CLI_HOME", file: "settings.json", projectFile: ".gemini/settings.json",
 		before: "BeforeTool", after: []string{"AfterTool"}, entry: grouped("*", hostSeconds*1000),
-		asks: always,
+		asks: geminiAsks,
 		object: func(decision, reason string) any {
 			return map[string]string{"decision": decision, "reason": reason, "systemMessage": reason}
 		},

@@ -2,12 +2,12 @@ package shell
 
 import "strings"
 
-// PatchStart opens a patch in the format of the apply_patch tool.
-const PatchStart = "*** Begin Patch"
+// patchStart opens a patch in the format of the apply_patch tool.
+const patchStart = "*** Begin Patch"
 
 // patch interprets such a patch by its headers. Its other lines are the files' content.
 func (in *interp) patch(text string) bool {
-	if !strings.Contains(text, PatchStart) || !in.spend(len(text)) {
+	if !strings.Contains(text, patchStart) || !in.spend(len(text)) {
 		return false
 	}
 	var name string
