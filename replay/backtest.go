@@ -67,9 +67,9 @@ func (h *History) Diff(ctx context.Context, request *Backtest) (*Outcome, error)
 // A trial is the backtest of one partition.
 type trial[I, V any] struct {
 	*flow[I, V]
-	b       *backtest
-	machine *stream.Machine[I, V]
-	keeper  stream.Keeper[I, V] // or nil
+	b      *backtest
+	state  stream.State[I, V]
+	keeper stream.Keeper[I, V] // or nil
 
 	// warm is set from the first record that is decided again. Those before it are folded as they were recorded.
 	warm  bool
@@ -90,8 +90,8 @@ type comparison struct {
 }
 
 func (f *flow[I, V]) backtest(ctx context.Context, b *backtest, p part) (*tally, error) {
-	t := &trial[I, V]{flow: f, b: b, machine: stream.NewMachine(f.Processor, p.partition), waiting: map[string]*comparison{}, tally: newTally(b.Examples)}
-	t.keeper, _ = t.machine.State().(stream.Keeper[I, V])
+	t := &trial[I, V]{flow: f, b: b, state: f.New(), waiting: map[string]*comparison{}, tally: newTally(b.Examples)}
+	t.keeper, _ = t.state.(stream.Keeper[I, V])
 	return t.tally, f.walk(ctx, b.History, p, t.step)
 }
 
@@ -102,7 +102,7 @@ func (t *trial[I, V]) step(record *stream.Record[V]) error {
 	// A pack's new patterns need facts that were never recorded, so deciding starts a whole window early.
 	t.warm = t.warm || inRange || !link.Clock.Before(t.b.From.Add(-windows.Retention))
 	if !t.warm || !t.covers(stamp.Tenant) {
-		t.machine.Evolve(recorded, record.Hash)
+		t.state.Evolve(recorded)
 		return nil
 	}
 	before, err := t.b.policy(link.PolicyVersion)
@@ -114,14 +114,9 @@ func (t *trial[I, V]) step(record *stream.Record[V]) error {
 		admitted := t.again(t.b.admitter, t.admittedUnder(stamp), t.b.candidate.at(min(stamp.PolicyVersion, link.PolicyVersion)), input)
 		input, c.unknown = cmp.Or(admitted, input), admitted == nil
 	}
-	replayed, err := t.decide(policy, link, input)
-	if err != nil {
-		return err
-	}
+	replayed := t.decide(policy, link, input)
 	if t.question != nil && replayed != nil {
-		if replayed, err = t.hear(before, policy, link, recorded, replayed, &c); err != nil {
-			return err
-		}
+		replayed = t.hear(before, policy, link, recorded, replayed, &c)
 	}
 	c.was, c.now = t.answer(recorded, link), t.answer(replayed, link)
 	if t.running != nil && t.running(recorded) {
@@ -133,7 +128,8 @@ func (t *trial[I, V]) step(record *stream.Record[V]) error {
 		}
 	}
 	t.settle(link, c)
-	return t.expire(policy, link)
+	t.expire(policy, link)
+	return nil
 }
 
 func (t *trial[I, V]) covers(tenant string) bool { return t.b.Tenant == "" || t.b.Tenant == tenant }
@@ -144,24 +140,22 @@ func (t *trial[I, V]) admittedUnder(stamp *events.Stamp) control.Policy {
 }
 
 // decide returns nil for an input that would have had no record.
-func (t *trial[I, V]) decide(policy control.Policy, at *events.Link, input *I) (*V, error) {
+func (t *trial[I, V]) decide(policy control.Policy, at *events.Link, input *I) *V {
 	if t.keeper != nil && t.keeper.Moot(input) {
-		return nil, nil
+		return nil
 	}
-	verdict, _, err := t.machine.Decide(policy, *at, input)
-	if err == nil {
-		t.machine.Evolve(verdict, stream.Hash{})
-	}
-	return verdict, err
+	verdict := t.state.Decide(policy, *at, input)
+	t.state.Evolve(verdict)
+	return verdict
 }
 
 // hear lets a recorded judgement stand only if the same judge would be asked the same thing. Otherwise it
 // goes on as if the judge had allowed the event, and returns that verdict in place of the one that waits.
-func (t *trial[I, V]) hear(before, policy control.Policy, link *events.Link, recorded, replayed *V, c *comparison) (*V, error) {
+func (t *trial[I, V]) hear(before, policy control.Policy, link *events.Link, recorded, replayed *V, c *comparison) *V {
 	was, wasPending := t.question(recorded)
 	now, pending := t.question(replayed)
 	if was == nil && now == nil {
-		return replayed, nil
+		return replayed
 	}
 	stamp := *t.stampOf(recorded)
 	judge := func(policy control.Policy, question *events.Question) [2]string {
@@ -173,12 +167,12 @@ func (t *trial[I, V]) hear(before, policy control.Policy, link *events.Link, rec
 		c.unknown = true // the caller's own model answered another question
 	}
 	if !wasPending && !pending {
-		return replayed, nil
+		return replayed
 	}
 	id, unasked := t.AuditID(link), pending && (!wasPending || !same)
 	t.waiting[id] = &comparison{inRange: c.inRange, unknown: c.unknown || unasked}
 	if !unasked {
-		return replayed, nil
+		return replayed
 	}
 	stamp.EventID, stamp.Origin = "", nil
 	return t.decide(policy, link, t.judged(stamp, id, &events.Judgement{Verdict: events.Allow}))
@@ -253,23 +247,17 @@ func (t *trial[I, V]) compare(link *events.Link, c *comparison) {
 const grace = time.Minute
 
 // expire ends the work that only this side has open, as the partition's owner would have.
-func (t *trial[I, V]) expire(policy control.Policy, link *events.Link) error {
+func (t *trial[I, V]) expire(policy control.Policy, link *events.Link) {
 	if t.keeper == nil || link.Clock.Sub(t.swept) < grace {
-		return nil
+		return
 	}
 	t.swept = link.Clock
 	inputs, _ := t.keeper.Overdue(events.Stamp{Time: link.Clock.Add(-grace)}, 1<<20)
 	for _, input := range inputs {
-		if !t.covers(t.Stamp(input).Tenant) {
-			continue
+		if t.covers(t.Stamp(input).Tenant) {
+			t.settle(link, comparison{now: t.answer(t.decide(policy, link, input), link)})
 		}
-		verdict, err := t.decide(policy, link, input)
-		if err != nil {
-			return err
-		}
-		t.settle(link, comparison{now: t.answer(verdict, link)})
 	}
-	return nil
 }
 
 // recent holds the ids of changed verdicts for as long as a window could name them, up to a cap.

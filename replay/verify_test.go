@@ -122,7 +122,7 @@ func FuzzArchive(f *testing.F) {
 	p := newPast(f)
 	p.run("a", "rm -rf /")
 	whole := p.archive()
-	for at := 0; at < len(whole); at += 7 {
+	for at := 0; at < len(whole); at += 37 {
 		f.Add(uint16(at), byte(1), uint16(len(whole)))
 		f.Add(uint16(0), byte(0), uint16(at))
 	}

@@ -26,8 +26,8 @@ import (
 
 const (
 	replayTarget = 100_000
-	// An archive's events are this far apart, so that the smaller one too spans several of Gate 3's windows.
-	archiveGap        = 10 * time.Millisecond
+	// Both archives have this long for each 2 * events, so that the smaller too has filled Gate 3's windows.
+	archiveSpan       = 3 * time.Hour
 	archivePartitions = 4
 	// benchPack stops one command in six, so that a backtest has much to report.
 	benchPack = "rules: [{id: no-grep, verdict: review, reason: Not here., safer: Ask., run: [grep], must: [grep a b], must_not: [ls]}]"
@@ -120,6 +120,7 @@ func (b *bench) writeArchive(ctx context.Context, path string, count int) error 
 	buffered := bufio.NewWriter(file)
 	archive := stream.NewArchiveWriter(buffered, "", map[string]int{events.CheckpointsTopic: 1, events.Control.VerdictTopic(): 1, events.Actions.VerdictTopic(): archivePartitions})
 	policy, admitter, began := control.NewStore().Latest(), &admit.Admitter{Key: []byte("bench")}, stream.Now()
+	gap := archiveSpan / time.Duration(2*b.events)
 	var writing sync.Mutex
 	workers := pool.New().WithContext(ctx).WithCancelOnError()
 	for partition := range int32(archivePartitions) {
@@ -131,7 +132,7 @@ func (b *bench) writeArchive(ctx context.Context, path string, count int) error 
 					continue
 				}
 				action.EventID = new(fmt.Sprintf("event-%020d", n))
-				in, err := admitter.Action(policy, events.Stamp{Tenant: events.DefaultTenant, Time: began.Add(time.Duration(n) * archiveGap)}, action)
+				in, err := admitter.Action(policy, events.Stamp{Tenant: events.DefaultTenant, Time: began.Add(time.Duration(n) * gap).Truncate(time.Millisecond)}, action)
 				if err != nil {
 					return err
 				}

@@ -114,6 +114,7 @@ func TestForensics(t *testing.T) {
 		s.run("", "log", "export", archive).want(t, 0)
 		live, rows := s.run("", "replay", "verify").want(t, 0).stdout, s.sql("SELECT * FROM evaluations ORDER BY ALL")
 		offline(t, "", "replay", "verify", "--file", archive).want(t, 0, live)
+		offline(t, "", "verify", "log", "--file", archive, "--key", s.CheckpointKey, "--checkpoint", s.CheckpointDir).want(t, 0, " 0 faults")
 		offline(t, "", "replay", "timeline", "--file", archive, ran).want(t, 0, download)
 		offline(t, "", "replay", "verify", "--file", pack).want(t, 3, "not a whole file")
 		key := filepath.Join(s.Data, "master.key")

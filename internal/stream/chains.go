@@ -65,11 +65,6 @@ func (c *Chain) AuditID(at *events.Link) string {
 	return events.RecordID("evt_", c.Code, at.Partition, at.Seq, at.Salt())
 }
 
-// Ends returns the offset that each partition of a topic will give its next record.
-func (l *Log) Ends(ctx context.Context, topic string) (map[int32]int64, error) {
-	return l.ends(ctx, topic)
-}
-
 // Write returns once the messages are durable.
 func (l *Log) Write(ctx context.Context, messages ...Message) error {
 	records := make([]*kgo.Record, len(messages))

@@ -108,7 +108,7 @@ func (l *Log) bounds(ctx context.Context, topic string, partition int32) (start,
 			return 0, 0, err
 		}
 	}
-	ends, err := l.ends(ctx, topic)
+	ends, err := l.Ends(ctx, topic)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -119,7 +119,8 @@ func (l *Log) bounds(ctx context.Context, topic string, partition int32) (start,
 	return starts[topic][partition], last, nil
 }
 
-func (l *Log) ends(ctx context.Context, topic string) (map[int32]int64, error) {
+// Ends returns the offset that each partition of a topic will give its next record.
+func (l *Log) Ends(ctx context.Context, topic string) (map[int32]int64, error) {
 	if l.archive != nil {
 		return l.archive.ends(topic), nil
 	}

@@ -54,7 +54,7 @@ func (l *Log) Extents(ctx context.Context) (Extents, error) {
 		}
 	}
 	for _, topic := range append(topics, events.Control.VerdictTopic()) {
-		ends, err := l.ends(ctx, topic)
+		ends, err := l.Ends(ctx, topic)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", topic, err)
 		}
