@@ -1,71 +1,74 @@
-// Command demo shows the main job on a throwaway server. The agents' commands are judged, never run.
+// Command demo tells one incident on a throwaway server, and then investigates it. The agents' commands are judged, never run.
 package main
 
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/signal"
-	"strconv"
-	"strings"
+	"path/filepath"
+	"syscall"
 
+	"example.com/sluice/internal/demo/incident"
 	"example.com/sluice/internal/launch"
 )
 
-var steps = []struct {
-	title     string
-	arguments []string
-}{
-	{"Three agents' sessions go through Kafka, and their verdicts come back.", []string{"produce", "--wait", "actions", "internal/demo/sessions.jsonl"}},
-	{"The audit trail in SQL: what was stopped, and where a secret was masked.", []string{
-		"sql", "--format", "PrettyCompact", "SELECT agent, command, verdict, gate, rule FROM evaluations WHERE NOT allowed OR notEmpty(secrets) ORDER BY agent, log_seq",
-	}},
-	{"Replay decides the whole log again, and compares.", []string{"replay", "verify"}},
-}
-
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 2 {
-		log.Fatal("usage: demo PATH-TO-SLUICE")
+	stay := flag.Bool("stay", false, "open the console, and keep the server up until Ctrl-C")
+	if flag.Parse(); flag.NArg() != 1 {
+		log.Fatal("usage: demo [--stay] PATH-TO-SLUICE")
 	}
-	if err := run(os.Args[1]); err != nil {
+	if err := run(flag.Arg(0), *stay); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(binary string) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+func run(binary string, stay bool) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if binary, err = filepath.Abs(binary); err != nil {
+		return err
+	}
 	data, err := os.MkdirTemp("", "sluice-demo")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(data)
-	server, err := launch.Serve(ctx, binary, data, os.Stderr, "--log-level", "error", "--log-format", "text")
+	server, err := launch.Serve(ctx, binary, data, os.Stderr, "--log-level", "error", "--log-format", "text", "--allow-network", "127.0.0.0/8")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, server.Stop()) }()
-	for _, step := range steps {
-		fmt.Printf("\n# %s\n$ sluice %s\n", step.title, typed(step.arguments))
-		command := server.Command(ctx, step.arguments...)
-		command.Stdout, command.Stderr = os.Stdout, os.Stderr
-		if err := command.Run(); err != nil {
-			return err
+	defer func() {
+		// Ctrl-C reaches the server too, and a second signal ends it at once.
+		if stopped := server.Stop(); ctx.Err() == nil {
+			err = errors.Join(err, stopped)
 		}
+	}()
+	story, err := incident.New(ctx, server, "internal/demo", os.Stdout)
+	if err != nil {
+		return err
 	}
-	fmt.Println("\n# Next: run bin/sluice serve, and in another terminal bin/sluice eval 'git push --force'.")
+	defer story.Close()
+	if err := story.Happen(); err != nil {
+		return err
+	}
+	if err := story.Investigate(); err != nil {
+		return err
+	}
+	if !stay {
+		fmt.Println("\n# All went as told. To explore the incident in the console: make demo-console")
+		return nil
+	}
+	fmt.Printf("\n# All went as told. The server stays up until Ctrl-C. For a new link, or any other command:\n#   bin/sluice --data %s console\n", data)
+	open := server.Command(ctx, "console")
+	open.Stdout, open.Stderr = os.Stdout, os.Stderr
+	if err := open.Run(); err != nil && ctx.Err() == nil {
+		return err
+	}
+	<-ctx.Done()
 	return nil
-}
-
-func typed(arguments []string) string {
-	words := make([]string, len(arguments))
-	for i, word := range arguments {
-		if words[i] = word; strings.Contains(word, " ") {
-			words[i] = strconv.Quote(word)
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -102,12 +102,16 @@ func (q *AuditQuery) where(parameters map[string]string) (string, error) {
 	if !ok {
 		return "", events.Reject(events.CodeInvalid, "type must be one of %s", strings.Join(slices.Sorted(maps.Keys(auditTables)), ", "))
 	}
+	return q.conditions(q.table(), table, parameters)
+}
+
+func (q *AuditQuery) conditions(title string, table auditTable, parameters map[string]string) (string, error) {
 	where := q.period(parameters)
 	for _, name := range slices.Sorted(maps.Keys(q.Filters)) {
 		column, value := table.filters[name], q.Filters[name]
 		choices := map[string][]string{"verdict": {events.Allow, events.Review, events.Block}, "allowed": {"true", "false"}, "gate": {"0", "1", "2", "3"}}[name]
 		if column == "" {
-			return "", events.Reject(events.CodeInvalid, "%s has no filter %q; it has from, to, q, %s", q.table(), events.Clip(name, 64), strings.Join(slices.Sorted(maps.Keys(table.filters)), ", "))
+			return "", events.Reject(events.CodeInvalid, "%s has no filter %q; it has from, to, q, %s", title, events.Clip(name, 64), strings.Join(slices.Sorted(maps.Keys(table.filters)), ", "))
 		}
 		if choices != nil && !slices.Contains(choices, value) {
 			return "", events.Reject(events.CodeInvalid, "%s must be one of %s", name, strings.Join(choices, ", "))
@@ -133,8 +137,10 @@ func (r *Row) Get(name string) any { return r.Values[slices.Index(r.Names, name)
 
 // Cursor is for the page after this row.
 func (r *Row) Cursor() string {
-	return fmt.Sprintf("%d.%s", r.Get("time").(time.Time).UnixMilli(), r.Get("audit_id"))
+	return cursorAt(r.Get("time").(time.Time), r.Get("audit_id").(string))
 }
+
+func cursorAt(at time.Time, id string) string { return fmt.Sprintf("%d.%s", at.UnixMilli(), id) }
 
 // rows streams a query's result. It calls begin, if set, before the first row, even if there is none.
 func (db *DB) rows(ctx context.Context, query string, parameters map[string]string, begin func(names []string) error, each func(*Row) error) error {
@@ -189,20 +195,27 @@ const filterFirst = " SETTINGS use_top_k_dynamic_filtering = 0"
 func (db *DB) AuditPage(ctx context.Context, q AuditQuery, cursor string, limit int, each func(*Row) error) error {
 	parameters := map[string]string{}
 	where, err := q.where(parameters)
+	if err == nil {
+		where, err = beforeCursor(where, cursor, parameters)
+	}
 	if err != nil {
 		return err
 	}
-	if parameters["at"], parameters["before"], err = splitCursor(cursor); err != nil {
-		return err
-	}
-	if cursor != "" {
+	return db.rows(ctx, auditColumns+newest(q.table(), where, limit)+filterFirst, parameters, nil, each)
+}
+
+func beforeCursor(where, cursor string, parameters map[string]string) (_ string, err error) {
+	if parameters["at"], parameters["before"], err = splitCursor(cursor); cursor != "" {
 		where += " AND time <= fromUnixTimestamp64Milli({at:Int64}, 'UTC') AND (time < fromUnixTimestamp64Milli({at:Int64}, 'UTC') OR audit_id < {before:String})"
 	}
-	// Only an order by time alone stops reading at the limit, so that first finds how far back the page goes.
-	const query = auditColumns + `%[1]s WHERE %[2]s
+	return where, err
+}
+
+// newest follows FROM. Only an order by time alone stops reading at the limit, so that first finds how far back the page goes.
+func newest(source, where string, limit int) string {
+	return fmt.Sprintf(`%[1]s WHERE %[2]s
 		AND time >= (SELECT minOrNull(time) FROM (SELECT time FROM %[1]s WHERE %[2]s ORDER BY time DESC LIMIT %[3]d))
-		ORDER BY time DESC, audit_id DESC LIMIT %[3]d` + filterFirst
-	return db.rows(ctx, fmt.Sprintf(query, q.table(), where, limit), parameters, nil, each)
+		ORDER BY time DESC, audit_id DESC LIMIT %[3]d`, source, where, limit)
 }
 
 // Export calls each for every row, oldest first. If ocsf is set, a row's one value is an OCSF record.
