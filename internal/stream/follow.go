@@ -26,6 +26,8 @@ type Follower[V any] struct {
 	Job string
 	// Interval is the least time between batches that are not full.
 	Interval time.Duration
+	// BusyInterval, if longer, is how long batches that are large already may take to grow full.
+	BusyInterval time.Duration
 	// Open is called on taking a partition, and after each error. It may set the position back,
 	// and its handler may change the marks.
 	Open func(ctx context.Context, partition int32, position *Position) (Handler[V], error)
@@ -56,21 +58,23 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 	if err != nil {
 		return err
 	}
-	reader, err := NewReader(ctx, m.log, s, partition, position.Cursor)
+	own, err := NewReader(ctx, m.log, s, partition, position.Cursor)
 	if err != nil {
 		return err
 	}
+	reader := feedOf[V](m.log, s.VerdictTopic(), partition).join(own)
 	defer reader.Close()
 	// The hash shows that a record is whole, and its partition's owner has read it strictly.
 	reader.decode = s.Verdicts.DecodeWhole
-	for due := time.Now(); ; {
+	for began, due := time.Now(), time.Now(); ; {
 		note, err := json.Marshal(position)
 		if err != nil {
 			return err
 		}
 		m.save(place{s.VerdictTopic(), partition}, progress{reader.Offset(), string(note)})
 		records, fault := gather(ctx, m.log, reader, due, f.Interval)
-		due = time.Now().Add(f.Interval)
+		now := time.Now()
+		began, due = now, now.Add(f.wait(len(records), now.Sub(began)))
 		if len(records) > 0 {
 			if err := handle(ctx, records); err != nil {
 				return err
@@ -83,9 +87,17 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 	}
 }
 
+// wait returns the time until the next batch, given the size of the last and how long that took to grow.
+func (f *Follower[V]) wait(records int, took time.Duration) time.Duration {
+	if records < maxFollowedRecords/16 {
+		return f.Interval
+	}
+	return max(f.Interval, min(f.BusyInterval, took*maxFollowedRecords*3/4/time.Duration(records)))
+}
+
 // gather waits for records, then adds to them until the batch is full or due. It sleeps rather
 // than polls meanwhile, which spares the broker a fetch for every write.
-func gather[V any](ctx context.Context, l *Log, reader *Reader[V], due time.Time, interval time.Duration) ([]Record[V], error) {
+func gather[V any](ctx context.Context, l *Log, reader *fedReader[V], due time.Time, interval time.Duration) ([]Record[V], error) {
 	var records []Record[V]
 	size, slept := 0, false
 	for polling := ctx; ; {
@@ -133,7 +145,7 @@ func Publisher[V any](l *Log, job string, interval time.Duration, render func(*V
 		}
 		return l.Write(ctx, out...)
 	}
-	return Follower[V]{job, interval, func(context.Context, int32, *Position) (Handler[V], error) { return publish, nil }}
+	return Follower[V]{Job: job, Interval: interval, Open: func(context.Context, int32, *Position) (Handler[V], error) { return publish, nil }}
 }
 
 // Await returns once a job has passed everything that some topics held at the time of the call.

@@ -45,6 +45,8 @@ type Log struct {
 	// archive is set in place of the clients, for a log that is read from a file.
 	archive *archive
 
+	feeds sync.Map // place → *feed
+
 	mu      sync.Mutex
 	faults  map[string]error
 	hurried chan struct{} // closed and replaced when someone waits for this node's jobs

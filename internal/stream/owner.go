@@ -166,6 +166,7 @@ func (o *owner[I, V]) decode(raw *kgo.Record) *I {
 // readBack takes in the next accepted verdicts, and answers their callers. Deciding is
 // deterministic, so a record with the expected hash is this owner's, whoever wrote it.
 func (o *owner[I, V]) readBack(ctx context.Context) error {
+	from, allOwn := o.verdicts.Offset(), true
 	records, err := o.verdicts.Next(ctx)
 	if err != nil || len(records) == 0 {
 		return err
@@ -177,6 +178,7 @@ func (o *owner[I, V]) readBack(ctx context.Context) error {
 		switch {
 		case len(o.unconfirmed) == 0:
 			o.machine.Evolve(record.Verdict, record.Hash)
+			allOwn = false // the state may change what it has folded
 		case o.unconfirmed[0] == record.Hash:
 			o.unconfirmed = o.unconfirmed[1:]
 		default:
@@ -190,6 +192,9 @@ func (o *owner[I, V]) readBack(ctx context.Context) error {
 		if o.keeping != nil {
 			o.keeping.moved = append(o.keeping.moved, o.keeping.Moved(record.Verdict)...)
 		}
+	}
+	if allOwn {
+		feedOf[V](o.Log, o.verdicts.topic, o.partition).pass(records, from, o.verdicts.Offset())
 	}
 	o.accepted = records[len(records)-1].Cursor()
 	return o.Replies.send(ctx, remote)

@@ -188,7 +188,7 @@ type verdictKey struct{}
 // that a job whose position is lost does not go through all history again. It must be called before Subscribe.
 func ReadVerdicts[I, V any](p *PubSub, s events.Stream[I, V], interval, maxAge time.Duration, keep func(*V) bool) {
 	p.sources[s.VerdictTopic()] = func(ctx context.Context, job string, deliver func(context.Context, []*message.Message) error) error {
-		return Follow(ctx, p.log, s, Follower[V]{job, interval, func(_ context.Context, _ int32, position *Position) (Handler[V], error) {
+		return Follow(ctx, p.log, s, Follower[V]{Job: job, Interval: interval, Open: func(_ context.Context, _ int32, position *Position) (Handler[V], error) {
 			position.Marks["since"] = cmp.Or(position.Marks["since"], time.Now().Add(-maxAge).Unix())
 			return func(ctx context.Context, records []Record[V]) error {
 				var batch []*message.Message

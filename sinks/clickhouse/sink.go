@@ -67,7 +67,7 @@ func Run[I, V any](ctx context.Context, db *DB, log *stream.Log, s events.Stream
 			return err
 		}, nil
 	}
-	return stream.Follow(ctx, log, s, stream.Follower[V]{Job: Job(s.Name), Interval: flushInterval, Open: open})
+	return stream.Follow(ctx, log, s, stream.Follower[V]{Job: Job(s.Name), Interval: flushInterval, BusyInterval: 4 * flushInterval, Open: open})
 }
 
 func writeAll[I, V any](ctx context.Context, s events.Stream[I, V], writers []*writer[V], records []stream.Record[V]) error {

@@ -30,9 +30,10 @@ func (c *Config) Validate() error {
 }
 
 const (
-	scanRecords = 16 << 10 // of one partition, in one query
-	batchTexts  = 128      // between looks for something more urgent
-	floodRate   = 2000     // evaluations a second, above which allowed commands wait for a lull
+	scanRecords = 16 << 10        // of one partition, in one query
+	batchTexts  = 128             // between looks for something more urgent
+	floodRate   = 2000            // evaluations a second, above which allowed commands wait for a lull
+	lull        = 5 * time.Second // longer than the sink waits between large inserts
 	minIdle     = time.Second
 	maxIdle     = 30 * time.Second
 )
@@ -63,10 +64,11 @@ type lane struct {
 
 type indexer struct {
 	*Service
-	lanes  [2]*lane
-	seen   map[uint64]bool
-	last   map[uint16]uint64 // by partition: the highest log_seq known to be in the table
-	looked time.Time         // when last was read
+	lanes   [2]*lane
+	seen    map[uint64]bool
+	last    map[uint16]uint64 // by partition: the highest log_seq known to be in the table
+	looked  time.Time         // when last was read
+	flooded time.Time         // when it had last grown faster than floodRate
 }
 
 // Index embeds each distinct text once, until ctx ends or there is an error. One node at a time should run it.
@@ -131,11 +133,13 @@ func (x *indexer) step(ctx context.Context) (busy bool, err error) {
 	for partition, seq := range last {
 		added += seq - min(seq, x.last[partition])
 	}
-	flooded := float64(added) > floodRate*max(time.Since(x.looked), minIdle).Seconds()
+	if float64(added) > floodRate*max(time.Since(x.looked), minIdle).Seconds() {
+		x.flooded = time.Now()
+	}
 	maps.Copy(x.last, last)
 	x.looked = time.Now()
 	for _, l := range x.lanes {
-		if flooded && l.allowed {
+		if l.allowed && time.Since(x.flooded) < lull {
 			return busy, nil
 		}
 		for _, partition := range slices.Sorted(maps.Keys(x.last)) {

@@ -1,0 +1,137 @@
+package stream
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	// maxFedBytes caps what waits for one follower. One that falls further behind reads the log again.
+	maxFedBytes = 2 * maxFollowedBytes
+	// feedPatience is how long a follower waits for the owner before it looks at the log, which others can write too.
+	feedPatience = 500 * time.Millisecond
+)
+
+// A feed passes the verdicts that a partition's owner has read back to the followers on its node, which spares
+// each of them fetching, hashing and decoding the same records. Nobody may change them.
+type feed[V any] struct {
+	mu     sync.Mutex
+	queues []*queue[V]
+}
+
+// A queue has every accepted record from an offset up to next.
+type queue[V any] struct {
+	from, next int64
+	records    []Record[V]
+	bytes      int
+	grown      chan struct{}
+}
+
+func feedOf[V any](l *Log, topic string, partition int32) *feed[V] {
+	f, _ := l.feeds.LoadOrStore(place{topic, partition}, &feed[V]{})
+	return f.(*feed[V])
+}
+
+// pass takes the accepted records between two offsets.
+func (f *feed[V]) pass(records []Record[V], from, next int64) {
+	size := 0
+	for i := range records {
+		size += len(records[i].Value)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, q := range f.queues {
+		if q.next != from || q.bytes > maxFedBytes {
+			q.from, q.records, q.bytes = from, nil, 0
+		}
+		q.next, q.records, q.bytes = next, append(q.records, records...), q.bytes+size
+		select {
+		case q.grown <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// A fedReader is a Reader that takes from a feed whatever is there.
+type fedReader[V any] struct {
+	*Reader[V]
+	feed  *feed[V]
+	queue *queue[V]
+	// fed is set while the Reader's own connection is left behind.
+	fed bool
+}
+
+func (f *feed[V]) join(reader *Reader[V]) *fedReader[V] {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	q := &queue[V]{from: -1, next: -1, grown: make(chan struct{}, 1)}
+	f.queues = append(f.queues, q)
+	return &fedReader[V]{Reader: reader, feed: f, queue: q}
+}
+
+func (r *fedReader[V]) Close() {
+	r.feed.mu.Lock()
+	r.feed.queues = slices.DeleteFunc(r.feed.queues, func(q *queue[V]) bool { return q == r.queue })
+	r.feed.mu.Unlock()
+	r.Reader.Close()
+}
+
+func (r *fedReader[V]) Next(ctx context.Context) ([]Record[V], error) {
+	for {
+		records, covered := r.take()
+		if len(records) > 0 {
+			return records, nil
+		}
+		if !covered {
+			break
+		}
+		select {
+		case <-r.queue.grown:
+			continue
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(feedPatience):
+		}
+		r.feed.mu.Lock()
+		if len(r.queue.records) == 0 {
+			r.queue.from, r.queue.next = -1, -1
+		}
+		r.feed.mu.Unlock()
+	}
+	if r.fed {
+		r.tail.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{r.topic: {r.partition: {Epoch: -1, Offset: r.next}}})
+		r.fed = false
+	}
+	return r.Reader.Next(ctx)
+}
+
+// take returns the next records if the queue has them, and whether it will have those that follow.
+func (r *fedReader[V]) take() (records []Record[V], covered bool) {
+	r.feed.mu.Lock()
+	defer r.feed.mu.Unlock()
+	q := r.queue
+	for len(q.records) > 0 && q.records[0].Offset < r.next {
+		q.bytes, q.records[0], q.records = q.bytes-len(q.records[0].Value), Record[V]{}, q.records[1:]
+	}
+	if r.next < q.from || r.next > q.next {
+		return nil, false
+	}
+	if len(q.records) == 0 {
+		q.records = nil
+		return nil, true
+	}
+	// The chain's rule holds here too. It also keeps a Reader from skipping the check of its cursor.
+	if !bytes.Equal(r.link(q.records[0].Verdict).Prev, r.head[:]) || r.from.Seq > 0 && r.next == r.from.Offset {
+		return nil, false
+	}
+	records, q.records, q.bytes = q.records, nil, 0
+	last := &records[len(records)-1]
+	r.next, r.seq, r.head, r.fed = q.next, last.Seq, last.Hash, true
+	r.tail.next, r.tail.end = r.next, max(r.tail.end, r.next)
+	return records, true
+}
