@@ -34,6 +34,16 @@ func written(t *testing.T, name, text string) string {
 
 func parsed(t *testing.T, o outcome) response { return response{t: t, text: o.stdout} }
 
+// roam has the agent rover leave a block, a refused delegation and a call.
+func roam(s *server) {
+	rover := s.key("agent", "rover", "agents", []string{"*"}, "permissions", []string{"evaluate"})
+	s.call("POST /v1/authors", `{"name":"rover","held":true}`).want(201)
+	s.call("POST /v1/agents", object("name", "mute", "url", newReceiver(s.t, always(500)).URL)).want(201)
+	s.as(rover, "POST /v1/blocks", `{"author":"rover","content":"hello"}`).want(201)
+	s.as(rover, "POST /v1/delegations", `{"message":{"metadata":{}}}`)
+	s.as(rover, "POST /a2a/mute", `{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"m","role":"ROLE_USER","parts":[{"text":"hi"}]}}}`)
+}
+
 func TestForensics(t *testing.T) {
 	receiver := newReceiver(t, always(200))
 	flags := []string{"--partitions", "2", "--embed-cpu", "0", "--allow-network", "127.0.0.0/8"}
@@ -111,8 +121,9 @@ func TestForensics(t *testing.T) {
 
 	t.Run("export and import", func(t *testing.T) {
 		s, archive, data := s.in(t), filepath.Join(t.TempDir(), "log.zip"), t.TempDir()
+		roam(s)
 		s.run("", "log", "export", archive).want(t, 0)
-		live, rows := s.run("", "replay", "verify").want(t, 0).stdout, s.sql("SELECT * FROM evaluations ORDER BY ALL")
+		live, rows := s.run("", "replay", "verify").want(t, 0, "calls: 2 of 2", "delegations: 1 of 1", "blocks: 2 of 2").stdout, s.sql("SELECT * FROM evaluations ORDER BY ALL")
 		offline(t, "", "replay", "verify", "--file", archive).want(t, 0, live)
 		offline(t, "", "verify", "log", "--file", archive, "--key", s.CheckpointKey, "--checkpoint", s.CheckpointDir).want(t, 0, " 0 faults")
 		offline(t, "", "replay", "timeline", "--file", archive, ran).want(t, 0, download)
@@ -130,7 +141,8 @@ func TestForensics(t *testing.T) {
 		moved.evaluate("mallory", runDownload).want(200, "objections.0.earlier.0="+fetched)
 		newest := moved.evaluate("careless", "rm -rf /").want(200).field("audit_id")
 		moved.run("", "verify", "log", "--key", s.CheckpointKey, "--checkpoint", s.CheckpointDir).want(t, 0, " 0 faults")
-		offline(t, moved.run("", "evidence", "export", ran).want(t, 0).stdout, "evidence", "verify", "--key", s.CheckpointKey, "-").want(t, 0)
+		offline(t, moved.run("", "evidence", "export", "--agent", "rover", ran).want(t, 0).stdout, "evidence", "verify", "--key", s.CheckpointKey, "-").
+			want(t, 0, runDownload, "append_block", "use_delegation", "rover -> mute  hi")
 		receiver.await(t, sent+1)
 		// An id ends in a salt that is new with the work topic.
 		consume(t, moved.Auditor, events.OCSFTopic, func(record *kgo.Record) bool {
@@ -158,7 +170,7 @@ func TestForensics(t *testing.T) {
 
 func TestRebuild(t *testing.T) {
 	writer, reader := testenv.ClickHouse(t)
-	s, ctx := serve(t, t.TempDir(), "--partitions", "2", "--embed-cpu", "0", "--clickhouse", writer, "--clickhouse-reader", reader), testenv.Context(t)
+	s, ctx := serve(t, t.TempDir(), "--partitions", "2", "--embed-cpu", "0", "--allow-network", "127.0.0.0/8", "--clickhouse", writer, "--clickhouse-reader", reader), testenv.Context(t)
 	options, err := clickhouse.ParseDSN(writer + "/system?mutations_sync=1")
 	testenv.Must(t, err)
 	db, err := clickhouse.Open(options)
@@ -169,6 +181,7 @@ func TestRebuild(t *testing.T) {
 	s.call("POST /v1/tasks", `{"command":"ls"}`).want(201)
 	s.as("a2a_wrong", "GET /v1/tasks", "").want(401)
 	s.call("POST /v1/tasks/tsk_01000000000000000900000000/abort", "").want(404)
+	roam(s)
 	rows := func() string {
 		var selects []string
 		for table := range strings.FieldsSeq(s.sql("SELECT name FROM system.tables WHERE database = 'sluice' AND name != 'migrations'")) {
@@ -179,7 +192,7 @@ func TestRebuild(t *testing.T) {
 	s.as(s.key("permissions", []string{"read"}), "POST /v1/rebuild", "").want(403)
 	before := rows()
 	testenv.Must(t, db.Exec(ctx, "DROP DATABASE sluice SYNC"))
-	parsed(t, s.run("", "replay", "rebuild", "--json").want(t, 0)).want(0, "tables.evaluations=3", "tables.rejected=1")
+	parsed(t, s.run("", "replay", "rebuild", "--json").want(t, 0)).want(0, "tables.evaluations=3", "tables.rejected=1", "tables.calls=1", "tables.delegations=1", "tables.blocks=1")
 	if diff := cmp.Diff(before, rows()); diff != "" || !strings.Contains(before, "rm -rf /") {
 		t.Errorf("the rows (-before +rebuilt):\n%s", diff)
 	}
