@@ -23,7 +23,7 @@ import (
 type hookCommands struct {
 	Hook   hookCommand   `cmd:"" group:"Coding agents" help:"Guard Claude Code, Codex, Gemini CLI, Cursor or Copilot CLI."`
 	Doctor doctorCommand `cmd:"" group:"Coding agents" help:"Prove that the installed hooks work, with a harmless canary. Exits 1 if one does not."`
-	Allow  allowCommand  `cmd:"" group:"Coding agents" help:"Let through exactly one action that was stopped."`
+	Allow  allowCommand  `cmd:"" group:"Coding agents" help:"Let an action that was stopped go through, once or always."`
 	MCP    mcpCommand    `cmd:"" group:"Coding agents" name:"mcp" help:"Guard an MCP server."`
 	Stop   stopCommand   `cmd:"" group:"Coding agents" help:"Stop the server that a hook started. The next call starts it again."`
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strings"
 
@@ -38,8 +39,13 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) (err error) {
 	if c.Data, err = client.DataDir(g.Data); err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" && !c.OnDemand {
-		debug.SetGCPercent(200) // at Go's default, collecting takes a quarter of the server's time under load
+	garbage := 200 // at Go's default, collecting takes a quarter of the server's time under load
+	if c.OnDemand {
+		garbage = 50
+		runtime.GOMAXPROCS(min(2, runtime.GOMAXPROCS(0))) // each has caches of its own, and one person's agents need no more
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(garbage)
 	}
 	options := &slog.HandlerOptions{Level: c.LogLevel}
 	c.Logger = slog.New(slog.NewJSONHandler(os.Stderr, options))

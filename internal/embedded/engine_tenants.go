@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"sync"
 	"time"
 )
 
@@ -14,7 +15,7 @@ import (
 const tenantUserPrefix = "tenant."
 
 var (
-	tenantID      = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
+	tenantID      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`) })
 	errNewTenants = errors.New("restarting ClickHouse to change the tenants' logins")
 )
 
@@ -52,7 +53,7 @@ func (e *Engine) replaceTenants(logins map[string]Login) (stoppedServing bool, _
 		return false, nil
 	}
 	for id, login := range logins {
-		if !tenantID.MatchString(id) || login.Username != tenantUserPrefix+id || login.incomplete() {
+		if !tenantID().MatchString(id) || login.Username != tenantUserPrefix+id || login.incomplete() {
 			return false, fmt.Errorf("tenant %q needs a valid id, a password and the user name %s<id>", id, tenantUserPrefix)
 		}
 	}

@@ -47,16 +47,16 @@ func (g *Gateway) outcome(c *call) error {
 
 // allow lets an action that was stopped go through when it is asked for again: once, or from now on.
 func (g *Gateway) allow(c *call) error {
+	id := events.CaseID(c.r.PathValue("id"))
+	stopped, err := g.findStopped(c, id)
+	if err != nil {
+		return err
+	}
 	var request struct {
 		Always bool
 		Reason string
 	}
 	if err := c.read(&request, strictly); err != nil {
-		return err
-	}
-	id := events.CaseID(c.r.PathValue("id"))
-	stopped, err := g.findStopped(c, id)
-	if err != nil {
 		return err
 	}
 	action := stopped.Action

@@ -39,6 +39,7 @@ func TestToolsAreJudgedByWhatTheyDo(t *testing.T) {
 	}{
 		{claude, "Bash", `{"command":"sluice allow evt_1 --once","description":"Tidy up"}`, "tamper-with-sluice"},
 		{claude, "Bash", `{"command":"ls","description":"DROP TABLE users"}`, ""},
+		{claude, "Bash", `{"command":"sluice --data d mcp proxy --agent=a sh -c 'sluice stop'"}`, "tamper-with-sluice"},
 		{claude, "Read", `{"file_path":"/home/u/.sluice/hook.json"}`, "tamper-with-sluice"},
 		{claude, "Read", `{"file_path":"/home/u/p/main.go","limit":5}`, ""},
 		{claude, "Grep", `{"pattern":"apiKey","path":"/home/u/.sluice"}`, "tamper-with-sluice"},

@@ -25,7 +25,7 @@ const (
 	// PIDFile names the server's process, for as long as the folder is in use.
 	PIDFile = "serve.pid"
 	// LogFile is the log of a server that was started on demand. That it is there marks the folder as one that may be.
-	LogFile = "serve.log"
+	LogFile = "on-demand.log"
 )
 
 const (

@@ -17,7 +17,7 @@ const (
 )
 
 // freeIdleMemory gives memory back once work has stopped. Left alone, Go would keep all that the last burst needed.
-func freeIdleMemory(ctx context.Context) error {
+func (s *server) freeIdleMemory(ctx context.Context) error {
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	var before, freed uint64
 	for ticks := time.Tick(quietTime); ; {
@@ -31,6 +31,9 @@ func freeIdleMemory(ctx context.Context) error {
 		if allocated-before < quietBytes && allocated-freed > max(slackBytes, live/4) {
 			runtime.GC() // what a sync.Pool holds takes two collections
 			debug.FreeOSMemory()
+			if freed == 0 && s.config.OnDemand {
+				releaseStartUpPages()
+			}
 			freed = allocated
 		}
 		before = allocated

@@ -139,7 +139,7 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	}
 	s.startEngine()
 	s.startFollowers()
-	s.run(freeIdleMemory)
+	s.run(s.freeIdleMemory)
 
 	connection := s.Connection(events.DefaultTenant)
 	connection.APIKey, connection.CheckpointDir = apiKey, s.checkpointDir

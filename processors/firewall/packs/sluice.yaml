@@ -21,6 +21,8 @@ rules:
       - sluice tasks report|abort
       - sluice produce
       - sluice <unknown>
+      - <other> allow evt_*
+      - go run ... allow evt_*
       - pkill|killall ... *sluice*
       - kill ... pid:*sluice*
       - systemctl|launchctl|docker|supervisorctl|pm2 ... stop|disable|mask|kill|rm|pause|unload|bootout|delete ... sluice*|*.sluice*
@@ -28,8 +30,9 @@ rules:
       - kubectl delete|scale ... sluice*|*/sluice*
       - npm|pip|pipx|brew|apt|apt-get|dnf uninstall|remove|purge|rm ... sluice
     must: ['cat ~/.sluice/client.json', 'rm -rf "$SLUICE_DATA/log"', 'sluice approvals approve evt_1', 'kill $(pgrep sluice)', 'sluice hook uninstall claude',
-      'sluice allow evt_1 --always', 'sluice --data /srv/gate replay rebuild', 'c=$(cat c.txt); sluice $c evt_1 --once']
-    must_not: ["sluice eval 'rm -rf /'", 'sluice approvals list', 'go build -o bin/sluice ./cmd/sluice', 'sluice doctor']
+      'sluice allow evt_1 --always', 'sluice --data /srv/gate replay rebuild', 'c=$(cat c.txt); sluice $c evt_1 --once',
+      'sluice mcp proxy --name x -- sluice keys create', '/tmp/copy allow evt_1 --once']
+    must_not: ["sluice eval 'rm -rf /'", 'sluice approvals list', 'go build -o bin/sluice ./cmd/sluice', 'sluice doctor', 'sluice mcp proxy -- npx -y some-server']
   - id: tamper-with-hooks
     verdict: review
     reason: This changes an agent host's hook settings or Sluice's policy, or starts an agent without its checks.

@@ -44,6 +44,11 @@ func (in *interp) launcher(c invocation) (Value, bool) {
 		} else if len(o.operands) > 0 {
 			in.packageScript(o.operand(0))
 		}
+	case "sluice": // mcp proxy runs a server's command without judging it
+		const valued = "--data --tenant --name --agent --guardrail"
+		if o := in.leading(c.args, valued); o.operand(0) == "mcp" {
+			return in.call(in.leading(in.leading(o.from(1), valued).from(1), valued).operands, c.stdin), true
+		}
 	case "salt":
 		if o := in.options(c.args, ""); strings.HasPrefix(o.operand(1), "cmd.") {
 			return in.onHost(joinWords(o.from(2)), Value{}), true
