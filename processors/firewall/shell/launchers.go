@@ -47,7 +47,8 @@ func (in *interp) launcher(c invocation) (Value, bool) {
 	case "sluice": // mcp proxy runs a server's command without judging it
 		const valued = "--data --tenant --name --agent --guardrail"
 		if o := in.leading(c.args, valued); o.operand(0) == "mcp" {
-			return in.call(in.leading(in.leading(o.from(1), valued).from(1), valued).operands, c.stdin), true
+			proxy := in.leading(o.from(1), valued)
+			return in.call(in.leading(proxy.from(1), valued).operands, c.stdin), true
 		}
 	case "salt":
 		if o := in.options(c.args, ""); strings.HasPrefix(o.operand(1), "cmd.") {
