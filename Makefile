@@ -3,13 +3,16 @@ LINT := $(TOOLS)/golangci-lint-2.15.0
 PYTHON := $(TOOLS)/python/bin
 NODE := $(TOOLS)/node/node_modules/.bin
 
-.PHONY: build demo test lint tools bench generate clean
+.PHONY: build demo demo-console test lint tools bench generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/sluice ./cmd/sluice
 
 demo: build
 	go run ./internal/demo bin/sluice
+
+demo-console: build
+	go run ./internal/demo --stay bin/sluice
 
 # One package at a time: several start brokers and ClickHouse, and the machine may have two cores.
 test: tools lint
@@ -23,11 +26,14 @@ lint: $(LINT) $(PYTHON)/mypy $(TOOLS)/node/installed
 	$(PYTHON)/mypy --config-file docs/examples/pyproject.toml --cache-dir $(TOOLS)/mypy docs/examples
 	$(NODE)/tsc --noEmit --project docs/examples
 	cd docs/examples && $(NODE)/biome check --error-on-warnings .
+	$(NODE)/tsc --project internal/gateway/console
+	cd internal/gateway/console && $(NODE)/biome check --error-on-warnings .
 
 # Tests that need a tool that could not be installed skip and say so. In CI they fail.
 tools: $(PYTHON)/mypy $(TOOLS)/node/installed
-	@command -v kcat >/dev/null || { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq && apt-get install -y -qq kcat; } \
-		|| echo "kcat is not installed, so its tests will be skipped"
+	@missing=$$(for tool in kcat chromium; do command -v $$tool >/dev/null || echo $$tool; done); [ -z "$$missing" ] \
+		|| { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq && apt-get install -y -qq --no-install-recommends $$missing; } \
+		|| echo "not installed, so their tests will be skipped:" $$missing
 	go run ./internal/testenv/fetch
 
 bench: build

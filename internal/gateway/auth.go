@@ -22,7 +22,7 @@ func (g *Gateway) authorize(c *call, permissions ...string) (err error) {
 	if c.policy, err = g.Policies.Fresh(c.ctx); err != nil {
 		return err
 	}
-	if c.key, err = c.policy.Authenticate(token, time.Now()); err != nil {
+	if c.key, err = g.keyOf(c.policy, token, time.Now()); err != nil {
 		return g.failLogin(c.r, err)
 	}
 	if !slices.ContainsFunc(permissions, c.can) {

@@ -165,6 +165,7 @@ func (g *Gateway) Handler() http.Handler {
 		g.refuse(w, r, events.Reject(events.CodeNotFound, "there is no such route"))
 	})
 	g.mountA2A(mux)
+	g.mountConsole(mux)
 	mux.Handle(RegistryPath+"/", http.StripPrefix(RegistryPath, g.registry()))
 	if len(g.Origins) == 0 {
 		return mux

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -120,14 +119,8 @@ func (c Change) Diff() (lines []string) {
 // Apply makes the change, and returns any secrets that it made, which are shown only this once.
 func (c Change) Apply(ctx context.Context, api *client.Client) (secrets map[string]jsontext.Value, err error) {
 	var answer map[string]jsontext.Value
-	switch {
-	case c.Before == nil:
-		err = api.Call(ctx, http.MethodPost, "/v1/"+c.After.Kind.Plural(), c.After.body(), &answer)
-	case c.After == nil:
-		err = api.Call(ctx, http.MethodDelete, c.path(), nil, nil)
-	default:
-		err = api.Call(ctx, http.MethodPatch, c.path(), c.After.body(), &answer)
-	}
+	request := c.request()
+	err = api.Call(ctx, request.Method, request.Path, request.Body, &answer)
 	secrets = map[string]jsontext.Value{}
 	for _, name := range []string{"key", "secret", "memberSecrets", "connection"} {
 		if value := answer[name]; value != nil {

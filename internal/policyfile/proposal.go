@@ -23,12 +23,25 @@ func Of(policy control.Policy, tenant string, admin bool) File {
 		}
 		file[kind] = []*Item{}
 		for entry := range policy.List(kind, tenant) {
-			if item := (&Item{kind, entry.ID, entry.Resource}); kind != control.Keys || item.name() != client.FileName {
+			if item := (&Item{kind, entry.ID, withoutRotation(entry.Resource)}); kind != control.Keys || item.name() != client.FileName {
 				file[kind] = append(file[kind], item)
 			}
 		}
 	}
 	return file
+}
+
+// withoutRotation leaves out when an old secret ends, which is not policy.
+func withoutRotation(r events.Resource) events.Resource {
+	if r.Key != nil {
+		r.Key = new(*r.Key)
+		r.Key.PreviousExpiresAt = nil
+	}
+	if r.Webhook != nil {
+		r.Webhook = new(*r.Webhook)
+		r.Webhook.PreviousExpiresAt = nil
+	}
+	return r
 }
 
 // A Proposal is a policy that has not been applied.
