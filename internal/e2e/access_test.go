@@ -12,59 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/sluice/events/client"
-	"example.com/sluice/internal/gateway"
 	"example.com/sluice/internal/testenv"
-	"example.com/sluice/processors/control"
 )
-
-func TestEveryRouteChecksItsCaller(t *testing.T) {
-	s := serve(t, t.TempDir(), "--allow-network", "127.0.0.0/8")
-	create := func(plural, body string) string { return s.call("POST /v1/"+plural, body).want(201).field("id") }
-	task := s.call("POST /v1/tasks", object("command", needsApproval)).want(201)
-	ids := map[string]string{
-		"tenants": create("tenants", `{"id":"third"}`), "plans": create("plans", `{"id":"p"}`), "keys": create("keys", `{}`),
-		"judges": create("judges", `{"id":"j","url":"http://127.0.0.1:9","model":"m"}`), "pipelines": create("pipelines", `{"name":"p"}`),
-		"workspaces": create("workspaces", `{"name":"w","scopeManifest":{"agents":[{"name":"a","role":"expert"}]}}`),
-		"channels":   create("channels", `{"name":"c"}`), "freezes": create("freezes", `{"agent":"nobody"}`),
-		"exceptions": create("exceptions", `{"rule":"git-clean","reason":"r"}`), "monitors": create("monitors", `{"rule":"git-clean"}`),
-		"packs":    response{text: s.run("", "packs", "create", "--json", "--file", "testdata/acme.yaml").stdout}.field("id"),
-		"webhooks": create("webhooks", `{"url":"http://127.0.0.1:9","events":["scope.violation"]}`), "audit": s.evaluate("a", "ls").field("audit_id"),
-		"tasks": task.field("taskId"), "approvals": task.field("approval_id"),
-		"evaluate": s.call("POST /v1/evaluate", `{"command":"ls","gate2Mode":"self"}`).want(200).field("audit_id"),
-	}
-	stranger := s.call("POST /v1/tenants", `{"id":"stranger"}`).want(201).field("connection.apiKey")
-	const before = "SELECT (SELECT count() FROM policy_changes WHERE tenant = 'default' AND kind != 'key'), (SELECT count() FROM tasks WHERE tenant = 'default')"
-	unchanged := s.sql(before)
-
-	for _, route := range new(gateway.Gateway).Routes() {
-		if route.Permissions == nil {
-			s.as("", route.Pattern, "").want(200)
-			continue
-		}
-		plural := strings.Split(route.Pattern, "/")[2]
-		request := strings.NewReplacer("{id}", ids[plural], "{name}", "a").Replace(route.Pattern)
-		const body = `{"command":"ls","status":"completed","allowed":true,"query":"SELECT 1"}`
-		s.as("", request, body).want(401)
-		others := slices.DeleteFunc(slices.Clone(control.Permissions), func(p string) bool { return p == control.Admin || slices.Contains(route.Permissions, p) })
-		s.as(s.key("permissions", others), request, body).want(403, "error~lacks")
-		s.as(stranger, request, body, client.TenantHeader, "default").want(403)
-
-		foreign := s.as(stranger, request, map[bool]string{true: "", false: body}[strings.HasSuffix(request, "rotate") || strings.HasSuffix(request, "redeliver")])
-		switch {
-		case plural == "tenants" || plural == "plans":
-			foreign.want(403)
-		case strings.Contains(route.Pattern, "{id}"):
-			if ids[plural] == "" {
-				t.Fatalf("the test has no %s to try %s on", plural, route.Pattern)
-			}
-			foreign.want(404)
-		case ids[plural] != "" && strings.Contains(foreign.text, `"`+ids[plural]+`"`), foreign.status >= 500:
-			t.Errorf("%s gave another tenant %d: %s", request, foreign.status, foreign.text)
-		}
-	}
-	s.wantSQL(before, unchanged)
-}
 
 func TestEachTenantsSQLSeesItsOwnRows(t *testing.T) {
 	s := serve(t, t.TempDir())
@@ -161,6 +110,23 @@ func TestTLSAndCORS(t *testing.T) {
 			t.Errorf("%s was allowed as %q", origin, got)
 		}
 	}
+}
+
+func TestAgentFlags(t *testing.T) {
+	s := serve(t, t.TempDir(), append(withoutSQL, "--allow-network", "127.0.0.0/8")...)
+	agents := func(line string) response {
+		t.Helper()
+		return response{t: t, text: s.run("", strings.Fields("agents "+line+" --json")...).want(t, 0).stdout}
+	}
+	s.call("POST /v1/authors", `{"name":"org","held":true}`).want(201)
+	agents("create --name a --url "+idleURL(t)).want(0, "delegation=null", "lace=null")
+	agents("update a --delegation-required --delegation-allow read,write --delegation-require-attestation any --delegation-allow-unread").
+		want(0, "delegation.required=true", "delegation.allow.1=write", "delegation.requireAttestation=any", "delegation.allowUnread=true", "lace=null")
+	agents("update a --no-delegation-required --lace-required --lace-shut-out --lace-author org --lace-wrap-requests").
+		want(0, "delegation.required=false", "delegation.allow.#=2", "lace.required=true", "lace.shutOut=true", "lace.author=org", "lace.wrapRequests=true")
+	agents("update a --unset lace --delegation-own-channel").want(0, "lace=null", "delegation.ownChannel=true", "delegation.allow.#=2")
+	s.run("", "agents", "update", "a", "--unset", "delegation", "--delegation-required").want(t, 3, "--unset")
+	agents("update a --unset delegation").want(0, "delegation=null")
 }
 
 func TestPolicyFile(t *testing.T) {

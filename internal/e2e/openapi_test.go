@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"crypto/ecdh"
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"mime"
@@ -14,12 +16,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
 
 	"example.com/sluice/internal/gateway"
 	"example.com/sluice/internal/testenv"
+	"example.com/sluice/processors/delegation/ca2a"
+	"example.com/sluice/processors/delegation/ca2a/ca2atest"
 	"example.com/sluice/schemas"
 )
 
@@ -78,6 +83,34 @@ func TestOpenAPIHasEveryRoute(t *testing.T) {
 	}
 }
 
+// In YAML's flow style, a comma in an unquoted text ends it, and makes the rest a key without a value.
+func TestOpenAPIHasNoCutTextOrDanglingName(t *testing.T) {
+	file, operations := readOpenAPI(t), map[any]bool{}
+	var walk func(place string, value any)
+	walk = func(place string, value any) {
+		switch value := value.(type) {
+		case nil:
+			t.Errorf("%s has no value", place)
+		case []any:
+			for _, item := range value {
+				walk(place, item)
+			}
+		case map[string]any:
+			if ref, ok := value["$ref"].(string); ok && file.at(strings.Split(ref, "/")[1:]...) == nil {
+				t.Errorf("%s refers to %s, which is missing", place, ref)
+			}
+			if id := value["operationId"]; id != nil && operations[id] {
+				t.Errorf("two operations are named %s", id)
+			}
+			operations[value["operationId"]] = true
+			for name, child := range value {
+				walk(place+" "+name, child)
+			}
+		}
+	}
+	walk("", map[string]any(file))
+}
+
 // forbidUndescribed makes a field that the file leaves out an error. The file itself leaves room for new ones.
 func forbidUndescribed(value any, isSchema bool) {
 	node, _ := value.(map[string]any)
@@ -126,7 +159,8 @@ func (a *describedAPI) try(status int, request, body string) response {
 	_, pattern := a.mux.Handler(httptest.NewRequestWithContext(a.t.Context(), method, target, nil))
 	_, path, _ := strings.Cut(pattern, " ")
 	operation, answer := []string{"paths", path, strings.ToLower(method)}, "default"
-	if status < http.StatusBadRequest {
+	// A refusal counts as a try only where the file lists it, for a route that never succeeds.
+	if status < http.StatusBadRequest || a.file.at(operation...).at("responses", strconv.Itoa(status)) != nil {
 		delete(a.untried, pattern)
 		answer = strconv.Itoa(status)
 		for mediaType := range a.file.at(operation...).at("requestBody", "content") {
@@ -164,8 +198,7 @@ func (a *describedAPI) validate(request, text string, place []string) {
 }
 
 func TestOpenAPIDescribesEveryAnswer(t *testing.T) {
-	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	t.Cleanup(receiver.Close)
+	receiver := idleURL(t)
 	api := describe(serve(t, t.TempDir(), "--allow-network", "127.0.0.0/8", "--embed-cpu", "0"))
 	get := func(path string) response { t.Helper(); return api.try(200, "GET "+path, "") }
 	post := func(path, body string) response { t.Helper(); return api.try(200, "POST "+path, body) }
@@ -176,11 +209,13 @@ func TestOpenAPIDescribesEveryAnswer(t *testing.T) {
 	paths := map[string]string{}
 	for plural, body := range map[string]string{
 		"tenants": `{"id":"other"}`, "plans": `{"id":"p","maxChannels":1}`, "keys": `{"permissions":["read"]}`,
-		"judges":     object("id", "j", "url", receiver.URL, "model", "m", "apiKey", "k"),
-		"webhooks":   object("name", "w", "url", receiver.URL, "events", []string{"evaluation.blocked"}),
+		"judges":     object("id", "j", "url", receiver, "model", "m", "apiKey", "k"),
+		"webhooks":   object("name", "w", "url", receiver, "events", []string{"evaluation.blocked"}),
 		"pipelines":  `{"name":"p","firewallConfig":{"denylistPatterns":["forbidden"]}}`,
 		"workspaces": `{"name":"w"}`, "channels": `{"name":"c","members":["a"]}`, "packs": object("id", "acme", "source", string(pack)),
 		"exceptions": `{"rule":"git-clean","reason":"r","agent":"nobody"}`, "monitors": `{"rule":"git-clean","agent":"nobody"}`, "freezes": `{"agent":"nobody"}`,
+		"agents":     object("name", "helper", "url", receiver, "upstreamToken", "t", "guardrails", []string{"pii-filter:monitor"}),
+		"guardrails": `{"id":"g","type":"pii","entities":["card"],"action":"mask"}`, "trusts": object("key", ca2atest.Public("root")),
 	} {
 		paths[plural] = "/v1/" + plural + "/" + create("/v1/"+plural, body).field("id")
 		get("/v1/" + plural + "?limit=1")
@@ -218,7 +253,15 @@ func TestOpenAPIDescribesEveryAnswer(t *testing.T) {
 
 	post(paths["webhooks"]+"/test", "")
 	post(paths["webhooks"]+"/redeliver", "{}")
+	api.try(200, "PATCH "+paths["agents"], `{"delegation":{"allow":["read"]},"lace":{"required":true}}`)
+	tryDelegationRoutes(api)
+	tryBlockRoutes(api)
+	tryHookRoutes(api)
 	post("/v1/sync?sql=true", "")
+	post("/v1/backtest", `{"policy":"pipelines: []\npacks: []\nexceptions: []\nkeys: [{name: k}]","examples":1}`)
+	post("/v1/rebuild", "")
+	post("/v1/policy/plan", `{"policy":"pipelines: [{name: q}]"}`)
+	create("/v1/sessions", object("ticket", create("/v1/tickets", "").field("ticket")))
 	post("/v1/sql", `{"query":"SELECT 1"}`)
 	checkpoint := post("/v1/checkpoints", "")
 
@@ -233,6 +276,8 @@ func TestOpenAPIDescribesEveryAnswer(t *testing.T) {
 		"/v1/audit?limit=2", "/v1/audit?type=policy_changes", "/v1/audit/export", "/v1/audit/export?format=json", "/v1/audit/export?format=csv",
 		"/v1/search/audit?q=ls", "/v1/search/attacks?q=rm", "/v1/audit/" + blocked + "/proof", "/v1/checkpoints",
 		fmt.Sprintf("/v1/checkpoints/%s/%s/consistency?from=1", checkpoint.field("checkpoints.0.stream"), checkpoint.field("checkpoints.0.partition")),
+		"/v1/audit?type=calls&outcome=masked", "/v1/audit?type=delegations&capability=read", "/v1/audit?type=blocks&status=added",
+		"/v1/timeline?agent=b&limit=1", "/v1/timeline?agent=hooked", "/v1/timeline/moment?agent=b", "/v1/verdicts", "/v1/verdicts/summary", "/v1/lag", "/v1/policy",
 		"/registry/subjects", subject + "/versions", subject + "/versions/1/schema", "/registry/schemas/types", "/registry/config",
 		"/registry/schemas/ids/" + registered.field("id"), "/registry/schemas/guids/" + registered.field("guid"),
 	} {
@@ -249,4 +294,38 @@ func TestOpenAPIDescribesEveryAnswer(t *testing.T) {
 	if len(api.untried) > 0 {
 		t.Errorf("the test has no call of %q", slices.Sorted(maps.Keys(api.untried)))
 	}
+}
+
+// tryDelegationRoutes needs a trust in the key named root.
+func tryDelegationRoutes(api *describedAPI) {
+	chain := ca2atest.Chain("c", "root", "a", "b")
+	offer := ca2atest.Must(ca2a.ParseOffer([]byte(api.try(200, "GET /v1/.well-known/ca2a/channel?nonce=n", "").text)))
+	hop := func(id, capability string) string {
+		return string(ca2atest.Message(ca2a.Request{Chain: chain, Capability: capability, RecordID: id}, "b", offer))
+	}
+	allowed := api.try(200, "POST /v1/delegations", hop("1", "read")).want(200, "allowed=true").field("audit_id")
+	api.try(200, "POST /v1/delegations", hop("2", "delete")).want(200, "allowed=false")
+	api.try(200, "POST /v1/evaluate", object("command", "ls", "delegation", allowed))
+	api.try(200, "POST /v1/delegations/verify", `{"chain":`+string(ca2atest.Must(json.Marshal(chain)))+`}`).want(200, "verified=true")
+	caller := ca2atest.Must(ecdh.X25519().GenerateKey(rand.Reader))
+	for capability, status := range map[string]int{"read": 200, "delete": 403} {
+		api.try(status, "POST /v1/ca2a/task", hop("3", capability))
+		envelope := ca2a.NewEnvelope(caller, offer.ChannelKey, [32]byte{}, []byte(hop("4", capability)))
+		api.try(status, "POST /v1/ca2a/task/authenticated", string(ca2atest.Must(json.Marshal(envelope))))
+	}
+	revocation := "/v1/revocations/" + api.try(201, "POST /v1/revocations", object("revokedDigest", "sha256:"+strings.Repeat("0", 64))).field("id")
+	for _, path := range []string{"/v1/revocations", revocation, "/v1/delegations/revocations", "/v1/delegations/graph"} {
+		api.try(200, "GET "+path, "")
+	}
+	api.try(409, "PATCH "+revocation, "{}")
+	api.try(409, "DELETE "+revocation, "")
+}
+
+func tryHookRoutes(api *describedAPI) {
+	api.try(200, "GET /v1/caller", "")
+	api.try(200, "POST /v1/evaluate", `{"command":"ls","agent":"hooked","session":"s","call":"c"}`)
+	api.try(200, "POST /v1/outcomes", `{"agent":"hooked","session":"s","call":"c","status":"failed","exitCode":1}`).want(200, "audit_id~evt_")
+	stopped := api.try(200, "POST /v1/evaluate", `{"command":"rm -rf /","agent":"hooked","cwd":"/srv"}`).field("audit_id")
+	api.try(200, "POST /v1/evaluate/"+stopped+"/allow", `{"reason":"r"}`).want(200, "exceptions.0~_")
+	api.try(200, "POST /v1/mcp/results?server=s&guardrail=pii-filter", `{"content":[{"type":"text","text":"SSN `+ssn+`"}]}`).want(200, "masked~[SSN]")
 }
