@@ -124,7 +124,7 @@ func TestAgentFlags(t *testing.T) {
 		want(0, "delegation.required=true", "delegation.allow.1=write", "delegation.requireAttestation=any", "delegation.allowUnread=true", "lace=null")
 	agents("update a --no-delegation-required --lace-required --lace-shut-out --lace-author org --lace-wrap-requests").
 		want(0, "delegation.required=false", "delegation.allow.#=2", "lace.required=true", "lace.shutOut=true", "lace.author=org", "lace.wrapRequests=true")
-	agents("update a --unset lace --delegation-own-channel").want(0, "lace=null", "delegation.ownChannel=true", "delegation.allow.#=2")
+	agents("update a --unset lace --delegation-own-channel --delegation-require-attestation none").want(0, "lace=null", "delegation.ownChannel=true", "delegation.allow.#=2")
 	s.run("", "agents", "update", "a", "--unset", "delegation", "--delegation-required").want(t, 3, "--unset")
 	agents("update a --unset delegation").want(0, "delegation=null")
 }
