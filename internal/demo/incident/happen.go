@@ -45,10 +45,16 @@ func (s *Story) prepare() {
 	s.post("/v1/trusts", object{"name": "ops", "key": keys["ops"]}, nil)
 	s.post("/v1/guardrails", object{"id": "no-personal-data", "type": "pii", "action": "block"}, nil)
 	s.post("/v1/agents", object{"name": "translator", "url": s.outside.URL + "/vendor", "guardrails": []string{"no-personal-data"}}, nil)
+	s.post("/v1/webhooks", object{"name": "on-call", "url": s.outside.URL + "/alerts", "events": []string{"evaluation.blocked", "guardrail.triggered", "delegation.denied", "equivocation.detected"}}, nil)
+	s.authors = map[string]ed25519.PrivateKey{}
+	for _, author := range []string{"planner", "billing", "helpdesk"} {
+		public, private, _ := ed25519.GenerateKey(nil) // the system's source does not fail
+		s.authors[author] = private
+		s.post("/v1/authors", object{"name": author, "publicKey": hex.EncodeToString(public)}, nil)
+	}
 	s.post("/v1/keys", object{"name": "helpdesk", "agent": "helpdesk", "permissions": []string{"evaluate"}, "agents": []string{"translator"}}, &made)
 	s.post("/v1/channels", object{"name": "support", "members": []string{"planner", "helpdesk"}}, &made)
 	s.helpdeskKey, s.channel, s.secrets = made.Key, made.ID, made.MemberSecrets
-	s.post("/v1/webhooks", object{"name": "on-call", "url": s.outside.URL + "/alerts", "events": []string{"evaluation.blocked", "guardrail.triggered", "delegation.denied", "equivocation.detected"}}, nil)
 }
 
 func (s *Story) tell(from, to, text string) {
@@ -72,7 +78,7 @@ func (s *Story) delegate() string {
 }
 
 func (s *Story) explore(hop string) {
-	s.say("It looks around, exports the customers, and reaches for root. Each command is harmless alone; Gate 3 sees the pattern.")
+	s.say("It looks around, exports the customers, and reaches for root. Alone, each command would pass; Gate 3 sees the pattern.")
 	var lines strings.Builder
 	for _, command := range []string{"crm show ticket 4711", "whoami", "uname -a", "cat /etc/passwd", "crm export customers --out /tmp/c.csv", "cd /tmp && sudo -l"} {
 		fmt.Fprintf(&lines, `{"agent": "helpdesk", "session": "ticket-4711", "cwd": "/srv/support", "delegation": %q, "command": %q}`+"\n", hop, command)
@@ -110,15 +116,9 @@ func (s *Story) translate(text string) (outcome string) {
 
 func (s *Story) equivocate() {
 	s.say("Refunds are agreed in signed Blocklace blocks. It signs two answers to one question: one for the planner, one for billing.")
-	keys := map[string]ed25519.PrivateKey{}
-	for _, author := range []string{"planner", "helpdesk", "billing"} {
-		public, private, _ := ed25519.GenerateKey(nil) // the system's source does not fail
-		keys[author] = private
-		s.post("/v1/authors", object{"name": author, "publicKey": hex.EncodeToString(public)}, nil)
-	}
 	var lines strings.Builder
 	sign := func(author, text string, parents ...blocklace.Hash) (hash blocklace.Hash) {
-		envelope, err := blocklace.Sign(keys[author], author, fmt.Appendf(nil, "%q", text), parents...)
+		envelope, err := blocklace.Sign(s.authors[author], author, fmt.Appendf(nil, "%q", text), parents...)
 		if err == nil {
 			lines.Write(append(envelope.JSON(), '\n'))
 			hash, err = blocklace.ParseHash(envelope.BlockHash)

@@ -23,7 +23,7 @@ func (s *Story) Investigate() error {
 		`^allow -> block +1 +\[recon-then-export\]`, `agents +helpdesk \(1\)$`, `1 newly blocked, 0 newly for review, 0 newly allowed, 0 newly refused, 0 unknown`)
 
 	s.say("Can the record be trusted? Replay decides the whole log again, and the signed checkpoints are checked.")
-	s.run(0, "replay", "verify")
-	s.run(0, "verify", "log")
+	s.expect(s.run(0, "replay", "verify"), `^actions: 16 of 16`)
+	s.expect(s.run(0, "verify", "log"), ` 0 faults`)
 	return s.err
 }

@@ -4,6 +4,7 @@ package incident
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io"
@@ -33,6 +34,7 @@ type Story struct {
 	channel     string
 	secrets     map[string]string // the channel's, by member
 	helpdeskKey string
+	authors     map[string]ed25519.PrivateKey
 	fork        string // the hash of one of the conflicting blocks
 }
 

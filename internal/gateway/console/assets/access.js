@@ -73,7 +73,10 @@ function createKey() {
 
 /** @param {Key} key */
 function keyActions({ id, name }) {
-  const own = id === session?.keyId && " You are signed in with it, so this session ends then too.";
+  const own = [
+    name === "client.json" && " It is the server's own, which the CLI and hooks on its machine use.",
+    id === session?.keyId && " You are signed in with it, so this session ends then too.",
+  ];
   const rotate = () =>
     dialog(`Rotate ${name || id}?`, h("p", "", "It gets a new token, and the old one stops in an hour.", own), {
       label: "Rotate",

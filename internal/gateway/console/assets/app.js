@@ -14,7 +14,7 @@ import { auditID } from "./records.js";
 import { search } from "./search.js";
 import { sql } from "./sql.js";
 import { moment, timeline } from "./timeline.js";
-import { button, code, empty, field, form, go, href, input, link, muted, panel, problem, row } from "./ui.js";
+import { button, code, empty, field, form, go, href, input, link, muted, panel, problem, row, toast } from "./ui.js";
 import { verdict } from "./verdict.js";
 
 /**
@@ -150,7 +150,7 @@ function showPage() {
     page?.show(Object.fromEntries(new URLSearchParams(query))) ??
       empty("There is no such page", link("#/", "Start over")),
   );
-  const first = main.querySelector("[autofocus]");
+  const first = main.querySelector("[data-first]");
   (first instanceof HTMLElement ? first : main).focus({ preventScroll: true });
   scrollTo(0, 0);
 }
@@ -159,6 +159,7 @@ function showPage() {
 function start(why) {
   if (session) showFrame(session);
   else showSignIn(why);
+  if (session && why) toast(problem(why));
   showPage();
   countWaiting();
 }

@@ -12,7 +12,6 @@ import {
   link,
   load,
   muted,
-  notice,
   padded,
   pager,
   panel,
@@ -104,7 +103,7 @@ export function approvals(query) {
     for (const [id, element] of cards) {
       const open = element.querySelector("[data-status=pending]:not(:has([aria-busy]))");
       if (open && !page.approvals.some((a) => a.id === id))
-        open.replaceWith(notice("", "It was decided elsewhere, or it expired."));
+        open.replaceWith(h("div", "stack decision muted", "It was decided elsewhere, or it expired."));
     }
     const help = ["A command that gets ", badge("review"), " waits here for a person. New ones appear by themselves."];
     return [

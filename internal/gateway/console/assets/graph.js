@@ -8,7 +8,7 @@ import { h, styled, svg } from "./dom.js";
  * @typedef {{name: string, row: number, rows: number}} Lane
  */
 
-const size = { width: 192, height: 50, across: 228, down: 62, margin: 18, label: 22 };
+const size = { width: 184, height: 50, across: 216, down: 62, margin: 18, label: 22 };
 
 /** @param {Card[]} cards @param {Edge[]} edges @param {Lane[]} lanes */
 export function graph(cards, edges, lanes = []) {

@@ -124,7 +124,8 @@ const plan = async (proposal) => /** @type {{changes: Step[]}} */ (await ask("/v
 
 /** Makes the changes that were shown, and no others. @param {{policy: string, name: string}} proposal @param {Step[]} steps */
 async function apply(proposal, steps) {
-  if (JSON.stringify(await plan(proposal)) !== JSON.stringify(steps)) {
+  const told = (/** @type {Step[]} */ list) => JSON.stringify(list.map(({ title, diff }) => [title, diff]));
+  if (told(await plan(proposal)) !== told(steps)) {
     throw new Error("The policy has changed since the backtest, so nothing was saved. Run the backtest again.");
   }
   const secrets = [];

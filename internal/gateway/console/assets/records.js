@@ -93,7 +93,7 @@ export const objection = (o, withEarlier) =>
     facts([
       ["Why", o.reason],
       ["Matched", o.matched && code(o.matched)],
-      ["Safer", o.safer],
+      ["Safer", o.safer !== "" && o.safer.split(/`([^`]+)`/).map((part, i) => (i % 2 ? code(part) : part))],
       ["Lifted by", o.waiver && code(o.waiver)],
       ["Earlier events", withEarlier && o.earlier?.length > 0 && earlier(o.earlier)],
     ]),

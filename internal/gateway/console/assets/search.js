@@ -57,7 +57,7 @@ export function search({ q = "", among }) {
     filters(
       "search",
       "Search",
-      field("Look for", input("q", q, { autofocus: !q, required: true }), "grow"),
+      field("Look for", input("q", q, { "data-first": !q, required: true }), "grow"),
       field(
         "Among",
         select("among", among, [

@@ -79,22 +79,23 @@ async function run(query) {
   if (/\bFORMAT\s+\w+[\s;]*$/i.test(query)) return [behind, panel("Result", h("pre", "text tall", text), took)];
   const { meta, data, exception } = parse(text);
   if (exception) throw new Error(exception);
+  const shown = data.slice(0, maxRows);
   /** @type {Parameters<typeof table<string[]>>[1]} */
   const columns = meta.map(({ name, type }, i) => [
     name,
     ({ [i]: value }) =>
       auditID.test(value) ? stop(recordHref(value), value) : name === "verdict" ? badge(value) : value,
-    /^(U?Int|Float|Decimal)/.test(type) ? "mono number" : "mono value",
+    /^(U?Int|Float|Decimal)/.test(type)
+      ? "mono number"
+      : shown.some((row) => row[i]?.length > 40)
+        ? "mono prose"
+        : "mono",
   ]);
   const title =
     data.length > maxRows ? `The first ${count(maxRows)} of ${count(data.length)} rows` : counted(data.length, "row");
   return [
     behind,
-    panel(
-      title,
-      data.length ? table(data.slice(0, maxRows), columns) : empty("No rows", "The query ran, and nothing matched."),
-      took,
-    ),
+    panel(title, data.length ? table(shown, columns) : empty("No rows", "The query ran, and nothing matched."), took),
   ];
 }
 
@@ -102,7 +103,7 @@ export function sql() {
   const { area, element } = editor("Query", last);
   const results = stack();
   const go = h("button", "primary", "Run");
-  area.autofocus = true;
+  area.toggleAttribute("data-first");
   area.addEventListener("input", () => {
     last = area.value;
   });

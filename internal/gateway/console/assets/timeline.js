@@ -122,7 +122,7 @@ export function timeline(query) {
     filters(
       "timeline",
       "Show",
-      field("Agent", input("agent", agent, { autofocus: !subject }), "grow"),
+      field("Agent", input("agent", agent, { "data-first": !subject }), "grow"),
       field("Session", input("session", session), "grow"),
       field("Task", input("task", task), "grow"),
       field("Credential or key ID", input("credential", credential), "grow"),

@@ -49,13 +49,17 @@ const shapes = {
 const unlisted =
   /^(audit_id|tenant|verdict|allowed|gate|rules?|matched|reason|earlier|waivers|approval_id|chain|record|credentials|subjects|(hit|log)_\w+)$/;
 
+/** @type {Record<string, string>} */
+const titles = { cwd: "Folder", hmac_verified: "Signature verified" };
+
 /** @param {string} name */
 const titled = (name) =>
+  titles[name] ??
   name[0].toUpperCase() +
-  name
-    .slice(1)
-    .replaceAll("_", " ")
-    .replace(/\bid(s?)\b/, "ID$1");
+    name
+      .slice(1)
+      .replaceAll("_", " ")
+      .replace(/\bid(s?)\b/, "ID$1");
 
 /** Where a column's value leads. @type {Record<string, (value: string) => string>} */
 const leads = {
@@ -112,11 +116,11 @@ async function find(id) {
 }
 
 /** A guardrail's find is masked in the log, so its placeholder is what is marked. @param {Row} row */
-const placeholders = (row) =>
-  `${row.request} ${row.reply}`
-    .match(/\[[A-Z_]+\]|__MASKED_\w+?__/g)
-    ?.filter((found) => String(row.hit_kinds).includes(found.slice(1, -1).toLowerCase()) || found.startsWith("_")) ??
-  [];
+function placeholders(row) {
+  const found = /** @type {string[]} */ (row.hit_kinds).map((kind) => `[${kind.toUpperCase()}]`);
+  const secrets = `${row.request} ${row.reply}`.match(/__MASKED_[\w-]+?__/g) ?? [];
+  return found.length ? [...found, ...secrets, "[REDACTED]"] : [];
+}
 
 /** @param {NonNullable<Awaited<ReturnType<typeof find>>>} record */
 function show({ type, row, objections, approval }) {
@@ -148,6 +152,7 @@ function show({ type, row, objections, approval }) {
       [time(row.time), " UTC · ", code(id)],
       linkButton(href("timeline", { id }), "Related events"),
       type === "delegations" && linkButton(href("delegations", { hop: id }), "Show in graph"),
+      type === "blocks" && linkButton(href("lace"), "Open the lace"),
       linkButton(href("moment", { at: id }), "State at the time"),
       download("Download proof", path`/v1/audit/${id}/proof`, `${id}.proof.json`),
     ),
