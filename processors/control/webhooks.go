@@ -39,7 +39,7 @@ var Events = []string{
 	"approval.pending", "approval.approved", "approval.rejected", "approval.expired", "approval.used", "approval.withdrawn",
 	"scope.violation", "message.delivered", "message.blocked", "policy.changed", EventCheckpoint,
 	"call.completed", "call.blocked", "call.failed", "guardrail.triggered",
-	"delegation.allowed", "delegation.denied", "block.accepted", "block.refused", "equivocation.detected",
+	"delegation.allowed", "delegation.denied", "equivocation.detected",
 }
 
 func init() {
