@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 const (
@@ -62,8 +60,6 @@ type fedReader[V any] struct {
 	*Reader[V]
 	feed  *feed[V]
 	queue *queue[V]
-	// fed is set while the Reader's own connection is left behind.
-	fed bool
 }
 
 func (f *feed[V]) join(reader *Reader[V]) *fedReader[V] {
@@ -103,10 +99,6 @@ func (r *fedReader[V]) Next(ctx context.Context) ([]Record[V], error) {
 		}
 		r.feed.mu.Unlock()
 	}
-	if r.fed {
-		r.tail.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{r.topic: {r.partition: {Epoch: -1, Offset: r.next}}})
-		r.fed = false
-	}
 	return r.Reader.Next(ctx)
 }
 
@@ -131,7 +123,7 @@ func (r *fedReader[V]) take() (records []Record[V], covered bool) {
 	}
 	records, q.records, q.bytes = q.records, nil, 0
 	last := &records[len(records)-1]
-	r.next, r.seq, r.head, r.fed = q.next, last.Seq, last.Hash, true
-	r.tail.next, r.tail.end = r.next, max(r.tail.end, r.next)
+	r.next, r.seq, r.head = q.next, last.Seq, last.Hash
+	r.tail.skipTo(r.next)
 	return records, true
 }

@@ -65,7 +65,7 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 	reader := feedOf[V](m.log, s.VerdictTopic(), partition).join(own)
 	defer reader.Close()
 	// The hash shows that a record is whole, and its partition's owner has read it strictly.
-	reader.decode = s.Verdicts.DecodeWhole
+	reader.decode = reader.decodeWhole
 	for began, due := time.Now(), time.Now(); ; {
 		note, err := json.Marshal(position)
 		if err != nil {

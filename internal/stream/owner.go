@@ -166,6 +166,7 @@ func (o *owner[I, V]) decode(raw *kgo.Record) *I {
 // readBack takes in the next accepted verdicts, and answers their callers. Deciding is
 // deterministic, so a record with the expected hash is this owner's, whoever wrote it.
 func (o *owner[I, V]) readBack(ctx context.Context) error {
+	o.verdicts.own = o.unconfirmed
 	from, allOwn := o.verdicts.Offset(), true
 	records, err := o.verdicts.Next(ctx)
 	if err != nil || len(records) == 0 {

@@ -39,6 +39,7 @@ func TestOnBothBrokers(t *testing.T) {
 				"a bad input never stops a partition":            badInputs,
 				"forwarding is exactly once":                     forwarding,
 				"a follower resumes where it was":                following,
+				"a follower beside the owner misses nothing":     fedFollowing,
 				"decided records are trimmed after an hour":      trimming,
 				"unsafe topics stop start-up":                    topicChecks,
 			} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -18,6 +19,10 @@ type tail struct {
 	read func(from int64) ([]*kgo.Record, error)
 	// next is the offset after the last record returned, and end the partition's end as last seen.
 	next, end int64
+	// floor is where skipTo last went, and seek what it has yet to tell the client.
+	floor int64
+	seek  bool
+	place
 }
 
 func (l *Log) tail(topic string, partition int32, from, end int64, outOfRange kgo.Offset) (*tail, error) {
@@ -28,7 +33,7 @@ func (l *Log) tail(topic string, partition int32, from, end int64, outOfRange kg
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {partition: kgo.NewOffset().At(from)}}),
 		kgo.ConsumeResetOffset(outOfRange), kgo.DisableFetchSessions(), kgo.FetchMaxPartitionBytes(512<<10),
 	)
-	return &tail{client: client, next: from, end: end}, err
+	return &tail{client: client, next: from, end: end, place: place{topic, partition}}, err
 }
 
 // skipTrimmed lets a tail go on from the start if what it was about to read has been trimmed.
@@ -44,17 +49,27 @@ func (t *tail) poll(ctx context.Context) ([]*kgo.Record, error) {
 		t.next += int64(len(records))
 		return records, err
 	}
+	if t.seek {
+		t.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{t.topic: {t.partition: {Epoch: -1, Offset: t.next}}})
+		t.seek = false
+	}
 	for {
 		fetches := t.client.PollRecords(ctx, maxBatch)
 		if err := fetches.Err(); err != nil {
 			return nil, fmt.Errorf("fetch: %w", err)
 		}
 		fetches.EachPartition(func(p kgo.FetchTopicPartition) { t.end = max(t.end, p.HighWatermark) })
-		if records := fetches.Records(); len(records) > 0 {
+		// A client that has not yet found its partition ignores SetOffsets.
+		if records := slices.DeleteFunc(fetches.Records(), func(r *kgo.Record) bool { return r.Offset < t.floor }); len(records) > 0 {
 			t.next = records[len(records)-1].Offset + 1
 			return records, nil
 		}
 	}
+}
+
+// skipTo passes over records that have been had in another way.
+func (t *tail) skipTo(offset int64) {
+	t.next, t.floor, t.end, t.seek = offset, offset, max(t.end, offset), true
 }
 
 func (t *tail) behind() bool { return t.next < t.end }
