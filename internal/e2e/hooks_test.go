@@ -147,6 +147,7 @@ func TestLaptop(t *testing.T) {
 		})
 	}
 	l.run("", "hook", "claude", "--no-such-flag").want(t, 2)
+	newLaptop(t).in(t, "SLUICE_PARTITIONS=0").shell("gemini", "broken", "ls").want(0, "decision=deny", "reason~--partitions must be")
 
 	t.Run("allow", func(t *testing.T) {
 		l := l.in(t)

@@ -47,7 +47,7 @@ func readEnrolment(dir string) (*enrolment, error) {
 		err = json.Unmarshal(text, e)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read %s: %w", path, err)
+		return nil, fmt.Errorf("read %s: %w; delete it, and install the hooks again", path, err)
 	}
 	return e, nil
 }

@@ -182,6 +182,9 @@ func Stop(ctx context.Context, dir string) error {
 		err = syscall.Kill(id, syscall.SIGTERM)
 	}
 	for ; err == nil && embedded.InUse(dir); err = ctx.Err() {
+		if next, err := Process(dir); err == nil && next != id { // a hook has started another already
+			return nil
+		}
 		time.Sleep(5 * pollInterval)
 	}
 	return err
