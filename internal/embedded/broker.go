@@ -45,7 +45,7 @@ type Broker struct {
 	pipes    *pipeListener
 	cluster  *kfake.Cluster
 	store    *store
-	written  *written
+	used     *written
 	tenants  tenants
 	lobby    chan struct{} // a slot for each connection that has not logged in
 	close    func()
@@ -121,7 +121,7 @@ func (b *Broker) open(cfg BrokerConfig) (err error) {
 		return err
 	}
 	b.store.cluster = b.cluster
-	b.written = newWritten(b.store)
+	b.used = newWritten(b.store)
 	return nil
 }
 

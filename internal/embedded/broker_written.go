@@ -29,7 +29,7 @@ func (b *Broker) noteWritten(claims []claim) {
 			p, found = b.store.find(c.place)
 		}
 		if found {
-			b.written.add(p.topic.Name)
+			b.used.add(p.topic.Name)
 		}
 	}
 }
@@ -59,7 +59,7 @@ func (w *written) any(match func(topic string) bool) (found bool, grown chan str
 // It looks before it waits, so with a context that has ended it only asks.
 func (b *Broker) AwaitRecords(ctx context.Context, match func(topic string) bool) bool {
 	for {
-		found, grown := b.written.any(match)
+		found, grown := b.used.any(match)
 		if found {
 			return true
 		}
