@@ -40,9 +40,9 @@ func ReadAll(ctx context.Context, paths []string, skipped func(place string, err
 		return nil, files, errors.New("no command or tool call was found")
 	}
 	slices.SortStableFunc(actions, func(a, b *events.Action) int { return a.OccurredAt.Compare(*b.OccurredAt) })
-	taken := map[string]bool{}
+	taken := map[[2]string]bool{} // another command under the same id goes on, for the server to refuse by name
 	return slices.DeleteFunc(actions, func(action *events.Action) bool {
-		id := *action.EventID
+		id := [2]string{*action.EventID, action.Command}
 		repeated := taken[id]
 		taken[id] = true
 		return repeated

@@ -58,12 +58,14 @@ type reader struct {
 }
 
 // Read returns a file's actions, each with an event id and a time. It calls skipped for each line that may hold one
-// and can't be read. The name and the time of writing stand in for ids and times that the file does not give.
+// and can't be read, and for the line at which the file breaks off. The name and the time of writing stand in for ids and
+// times that the file does not give.
 func Read(in io.Reader, name string, written time.Time, skipped func(line int, err error)) ([]*events.Action, error) {
 	r := &reader{name: name, time: written}
 	for next, err := range events.Lines(in) {
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", next.Number, err)
+			skipped(next.Number, fmt.Errorf("the rest can't be read: %w", err))
+			break
 		}
 		r.number = next.Number
 		if err := r.line(next.Text); err != nil {
@@ -157,19 +159,16 @@ func (r *reader) claude(message jsontext.Value) error {
 	var m struct {
 		Content jsontext.Value `json:"content"`
 	}
-	var blocks []struct {
-		Type  string         `json:"type"`
-		ID    string         `json:"id"`
-		Name  string         `json:"name"`
-		Input jsontext.Value `json:"input"`
-	}
+	var blocks []jsontext.Value
 	err := json.Unmarshal(message, &m, lenient)
 	if err == nil && m.Content.Kind() == '[' {
 		err = json.Unmarshal(m.Content, &blocks, lenient)
 	}
-	for _, block := range blocks {
-		if block.Type == "tool_use" {
-			err = errors.Join(err, r.call(Claude, block.ID, block.Name, block.Input, block.Name == "Bash"))
+	for _, text := range blocks {
+		var block map[string]jsontext.Value
+		if json.Unmarshal(text, &block, lenient) == nil && textOf(block["type"]) == "tool_use" {
+			tool := textOf(block["name"])
+			err = errors.Join(err, r.call(Claude, textOf(block["id"]), tool, block["input"], tool == "Bash"))
 		}
 	}
 	return err
@@ -242,7 +241,11 @@ func (r *reader) add(action *events.Action) error {
 	// An id that is too short to be unique, as when a model counts its calls from 0, is tied to its place.
 	const uniqueBytes = 16
 	if id := events.Value(action.EventID); len(id) < uniqueBytes {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{r.name, fmt.Sprint(r.number), events.Value(action.Agent), events.Value(action.Session), action.Command}))
+		place := []string{r.name, fmt.Sprint(r.number), events.Value(action.Agent), events.Value(action.Session), events.Value(action.Cwd), action.Command}
+		if r.dated { // two days' files can have one name
+			place = append(place, r.time.UTC().String())
+		}
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q", place))
 		action.EventID = new(fmt.Sprintf("%s@%x", id, sum[:10]))
 	}
 	action.OccurredAt, action.Gate2Mode = new(r.time), new(events.ModeSkip)

@@ -3,11 +3,13 @@ package transcript
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -97,6 +99,32 @@ func TestFoldersAreMergedInOrderWithoutRepeats(t *testing.T) {
 	actions, files, err := ReadAll(t.Context(), []string{folder}, func(place string, err error) { t.Error(place, err) })
 	if err != nil || files != 3 || len(actions) != 10 || !slices.IsSorted(shown(actions)) {
 		t.Errorf("%d files, %v: %q", files, err, shown(actions))
+	}
+}
+
+func TestWhatIsOddCostsNoOtherCall(t *testing.T) {
+	const good = `{"type":"tool_use","name":"Bash","input":{"command":"ls"}}`
+	text := `{"type":"assistant","message":{"content":["text",{"type":7},{"type":"tool_use","id":1,"name":"Bash","input":{"command":"id"}},` + good + "]}}\n" +
+		`{"type":"assistant","mess` + "\n\x00\xff\n[]\n" + `{"type":"assistant","message":{"content":[` + good + "]}}\n"
+	var lines []int
+	cutOff := io.MultiReader(strings.NewReader(text), iotest.ErrReader(io.ErrUnexpectedEOF))
+	actions, err := Read(cutOff, "a", fileTime, func(line int, _ error) { lines = append(lines, line) })
+	if err != nil || len(actions) != 3 || !slices.Equal(lines, []int{2, 3, 4, 6}) {
+		t.Errorf("%q, lines %v, %v", shown(actions), lines, err)
+	}
+}
+
+func TestOnlyRepeatsAreDropped(t *testing.T) {
+	const named = `{"event_id":"an id that is long enough","command":"echo %d"}`
+	var paths []string
+	for day := 1; day <= 2; day++ {
+		path := filepath.Join(t.TempDir(), "log.jsonl")
+		testenv.Must(t, os.WriteFile(path, fmt.Appendf(nil, `{"command":"ls","time":"2026-12-0%dT10:00:00Z"}`+"\n"+named, day, day), 0o600))
+		paths = append(paths, path, path)
+	}
+	actions, _, err := ReadAll(t.Context(), paths, func(place string, err error) { t.Error(place, err) })
+	if err != nil || len(actions) != 4 {
+		t.Errorf("%q, %v", shown(actions), err)
 	}
 }
 
