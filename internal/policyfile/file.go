@@ -111,22 +111,29 @@ func Fetch(ctx context.Context, api *client.Client) (File, error) {
 
 // Parse reads a file. Anything unknown in it is an error that names its line.
 func Parse(text string) (File, error) {
-	var sections map[string][]yaml.Node
+	var sections map[string]yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&sections); err != nil && !errors.Is(err, io.EOF) {
+		if mistyped, ok := errors.AsType[*yaml.TypeError](err); ok && strings.Contains(mistyped.Error(), "cannot unmarshal") {
+			return nil, errors.New("expected sections, such as packs: or pipelines:")
+		}
 		return nil, err
 	}
 	if more := new(any); !errors.Is(decoder.Decode(more), io.EOF) && *more != nil {
 		return nil, errors.New("the file has more than one YAML document")
 	}
 	file := File{}
-	for name, nodes := range sections {
+	for name, section := range sections {
 		place := slices.IndexFunc(kinds(), func(kind *control.Kind) bool { return strings.EqualFold(kind.Plural(), name) })
 		if place < 0 || file[kinds()[place]] != nil {
 			return nil, fmt.Errorf("section %q is unknown, or given twice", name)
 		}
 		kind := kinds()[place]
 		file[kind] = []*Item{}
+		var nodes []yaml.Node
+		if section.Decode(&nodes) != nil {
+			return nil, fmt.Errorf("line %d: section %q must be a list", section.Line, name)
+		}
 		for _, node := range nodes {
 			item, err := itemOf(kind, &node)
 			if err != nil {
