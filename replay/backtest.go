@@ -38,7 +38,7 @@ type backtest struct {
 
 // Diff runs a backtest. Verdicts that differ are folded as they would have been, so their effects on later ones show too.
 func (h *History) Diff(ctx context.Context, request *Backtest) (*Outcome, error) {
-	if err := cmp.Or(request.check(), h.checkTenant(request.Tenant)); err != nil {
+	if err := cmp.Or(h.checkRange(request.Range), h.checkTenant(request.Tenant)); err != nil {
 		return nil, err
 	}
 	policy, titles, err := h.candidate(request)

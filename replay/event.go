@@ -40,6 +40,8 @@ type Event struct {
 	Findings   []string           `json:"findings,omitempty"`
 	// PolicyVersion is the one that it was decided under, or for a policy change the one that it made.
 	PolicyVersion int64 `json:"policy_version"`
+	// Aside marks a policy change that is in a story only because it came between its events.
+	Aside bool `json:"aside,omitzero"`
 	// Details are the stream's own fields, as in its OCSF record.
 	Details jsontext.Value `json:"details,omitzero"`
 }
@@ -150,6 +152,9 @@ func tellPolicy(v *events.PolicyVerdict, e *Event) {
 	if change := &v.Input; v.Rejection == nil {
 		e.Kind, e.PolicyVersion, e.KeyID = "policy", v.Link.Seq, cmp.Or(change.Stamp.KeyID, change.Operator)
 		e.Text = fmt.Sprintf("%s %s %s", change.Operation, change.Kind, change.ID)
+		if name := cmp.Or(events.Value(change.Resource.Author).Name, events.Value(change.Resource.Trust).Name); name != "" {
+			e.Text += " (" + name + ")"
+		}
 		if spec := control.SpecJSON(change); spec != "" {
 			e.Details = jsontext.Value(spec)
 		}

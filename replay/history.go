@@ -22,6 +22,8 @@ type History struct {
 	Progress *stream.Progress
 	// Workers is how many partitions are read at once.
 	Workers int
+	// Exported is when a backup was made. It is zero for a live log.
+	Exported time.Time
 
 	log     *stream.Log
 	extents stream.Extents
@@ -83,9 +85,12 @@ type Range struct {
 
 func (r Range) has(t time.Time) bool { return !t.Before(r.From) && (r.To.IsZero() || t.Before(r.To)) }
 
-func (r Range) check() error {
+func (h *History) checkRange(r Range) error {
 	if !r.To.IsZero() && !r.From.Before(r.To) {
 		return events.Reject(events.CodeInvalid, "from must be before to")
+	}
+	if !h.Exported.IsZero() && (r.From.After(h.Exported) || r.To.After(h.Exported)) {
+		return events.Reject(events.CodeInvalid, "the backup holds nothing after %s; choose a range that ends by then, or has no end", h.Exported.UTC().Format(time.RFC3339))
 	}
 	return nil
 }

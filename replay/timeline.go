@@ -62,7 +62,7 @@ type placed struct {
 
 // Timeline tells a story.
 func (h *History) Timeline(ctx context.Context, story Story) (*Timeline, error) {
-	if err := cmp.Or(story.check(), h.checkTenant(story.Tenant)); err != nil {
+	if err := cmp.Or(h.checkRange(story.Range), h.checkTenant(story.Tenant)); err != nil {
 		return nil, err
 	}
 	if story.Cursor != "" {
@@ -121,7 +121,6 @@ func (h *History) Timeline(ctx context.Context, story Story) (*Timeline, error) 
 
 func earliest(found []placed, limit int) []placed {
 	slices.SortFunc(found, func(a, b placed) int { return strings.Compare(a.cursor, b.cursor) })
-	found = slices.CompactFunc(found, func(a, b placed) bool { return a.cursor == b.cursor })
 	return found[:min(len(found), limit)]
 }
 
@@ -131,6 +130,10 @@ func (h *History) withChanges(story *Story, found []placed) []placed {
 		return nil
 	}
 	first, last := cmp.Or(story.Cursor, found[0].cursor), found[len(found)-1]
+	own := ids{}
+	for _, e := range found {
+		own[e.Record] = true
+	}
 	for _, change := range h.changes {
 		in := &change.Input
 		ours := in.Stamp.Tenant == story.Tenant || in.Kind == control.Tenants.Name && in.ID == story.Tenant
@@ -138,8 +141,8 @@ func (h *History) withChanges(story *Story, found []placed) []placed {
 			continue
 		}
 		e := controlFlow.sighting(&stream.Record[events.PolicyVerdict]{Verdict: change}).event()
-		if cursor := e.cursor(); e.Kind != "" && first < cursor && cursor < last.cursor {
-			found = append(found, placed{cursor, e})
+		if cursor := e.cursor(); e.Kind != "" && !own[e.Record] && first < cursor && cursor < last.cursor {
+			e.Aside, found = true, append(found, placed{cursor, e})
 		}
 	}
 	return found

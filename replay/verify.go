@@ -57,7 +57,7 @@ type verifier struct {
 // Verify decides again each record of a range, of one tenant or if that is empty of all, and calls differs for each that comes out
 // otherwise. The records before the range are folded, so it starts from the state that it had. A log that is damaged or trimmed is an error.
 func (h *History) Verify(ctx context.Context, tenant string, within Range, differs func(*Difference) error) (tallies []*Tally, err error) {
-	if err := cmp.Or(within.check(), h.checkTenant(tenant)); err != nil {
+	if err := cmp.Or(h.checkRange(within), h.checkTenant(tenant)); err != nil {
 		return nil, err
 	}
 	v := &verifier{History: h, Range: within, tenant: tenant, tallies: map[string]*Tally{}, differs: differs}

@@ -176,6 +176,9 @@ func (c *delegateIssueCommand) Run() error {
 	if err != nil {
 		return err
 	}
+	for i, capability := range c.Scope {
+		c.Scope[i] = strings.TrimSpace(capability)
+	}
 	grant := ca2a.Credential{
 		ID: cmp.Or(c.ID, "cred-"+strings.ToLower(rand.Text()[:20])), Subject: strings.ToLower(c.Subject), Scope: c.Scope,
 		NotBefore: (*int64)(c.NotBefore), NotAfter: (*int64)(c.NotAfter),

@@ -57,6 +57,9 @@ func (l *keyList) Decode(c *kong.DecodeContext) error {
 }
 
 func (c *verifyChainCommand) Run() error {
+	if c.MaxAge != nil && c.Lineage == "" {
+		return errors.New("--max-age needs a --lineage to check")
+	}
 	var revocations []byte
 	audit := ca2a.Audit{MaxAge: c.MaxAge}
 	for into, path := range map[*[]byte]string{&audit.Chain: c.File, &audit.Records: c.Records, &audit.Lineage: c.Lineage, &revocations: c.Revocations} {

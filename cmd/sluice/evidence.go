@@ -11,7 +11,6 @@ import (
 
 	"github.com/sourcegraph/conc/pool"
 
-	"example.com/sluice/events"
 	"example.com/sluice/events/client"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/internal/terminal"
@@ -26,7 +25,7 @@ type evidenceCommand struct {
 type evidenceExportCommand struct {
 	IDs []string `arg:"" optional:"" name:"id" help:"Audit ids. The flags add all the records of a story."`
 	storyFlags
-	WithPolicy bool `help:"Add the policy changes that came during the story."`
+	WithPolicy bool `help:"Add the other policy changes that came during the story."`
 	outFlags
 }
 
@@ -41,7 +40,7 @@ func (c *evidenceExportCommand) Run(ctx context.Context, g *globals) error {
 			return fmt.Errorf("the story has over %d records; choose a shorter range", replay.MaxBundleRecords)
 		}
 		for _, e := range story.Events {
-			if c.WithPolicy || e.Stream != events.Control.Name {
+			if c.WithPolicy || !e.Aside {
 				ids = append(ids, e.Record)
 			}
 		}
@@ -108,6 +107,10 @@ func (c *evidenceVerifyCommand) Run() (err error) {
 			return err
 		}
 	}
+	// A mistake in the key is no fault of the bundle's.
+	if key = strings.TrimSpace(key); strings.Count(key, "+") < 2 {
+		return errors.New("--key is neither a checkpoint key, such as sluice-NAME+HASH+KEY, nor a file that holds one")
+	}
 	file, err := open(c.File)
 	if err != nil {
 		return err
@@ -117,7 +120,7 @@ func (c *evidenceVerifyCommand) Run() (err error) {
 	if err != nil {
 		return err
 	}
-	exhibits, fault := replay.CheckBundle(text, strings.TrimSpace(key))
+	exhibits, fault := replay.CheckBundle(text, key)
 	switch {
 	case c.JSON && fault != nil:
 		err = printJSON(map[string]any{"verified": false, "fault": fault.Error()})

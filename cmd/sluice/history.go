@@ -69,13 +69,14 @@ func (f *sourceFlags) replay(ctx context.Context, g *globals, work func(context.
 	}
 	return withProgress(ctx, func(ctx context.Context, progress *stream.Progress) error {
 		var log *stream.Log
+		var exported time.Time
 		if f.File != "" {
 			archive, err := openArchive(f.File)
 			if err != nil {
 				return err
 			}
 			defer archive.Close()
-			log = archive.log
+			log, exported = archive.log, archive.manifest.Time
 		} else {
 			api, err := g.client()
 			if err != nil {
@@ -92,7 +93,7 @@ func (f *sourceFlags) replay(ctx context.Context, g *globals, work func(context.
 		if err != nil {
 			return err
 		}
-		history.Progress = progress
+		history.Progress, history.Exported = progress, exported
 		return work(ctx, history)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 
+	"example.com/sluice/events"
 	"example.com/sluice/internal/terminal"
 	"example.com/sluice/internal/verify"
 )
@@ -37,7 +38,7 @@ type laceCommand struct {
 	Trail         laceTrailCommand `cmd:"" help:"List a block's ancestors, oldest first, and then the block."`
 	Equivocations laceForksCommand `cmd:"" help:"List the proven equivocators."`
 	Proof         laceProofCommand `cmd:"" help:"Print an equivocation's envelopes, for sluice verify lace."`
-	Keys          laceKeysCommand  `cmd:"" help:"Print the authors' keys, for sluice verify lace."`
+	Keys          laceKeysCommand  `cmd:"" help:"Print every key that the authors have had, for sluice verify lace."`
 }
 
 type laceTipsCommand struct{ pageFlags }
@@ -58,7 +59,26 @@ func (c *laceTrailCommand) Run(ctx context.Context, g *globals) error {
 type laceForksCommand struct{ pageFlags }
 
 func (c *laceForksCommand) Run(ctx context.Context, g *globals) error {
-	return c.list(ctx, g, pathOf("lace", "equivocations"), "equivocations", "author", "blocks")
+	api, err := g.client()
+	if err != nil {
+		return err
+	}
+	items, err := api.List(ctx, pathOf("lace", "equivocations"), "equivocations", c.Limit)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(items)
+	}
+	rows := [][]string{{"AUTHOR", "BLOCK", "RIVAL"}} // two hashes are too long for one cell
+	for _, item := range items {
+		var fork verify.Equivocation
+		if err := events.UnmarshalJSON(item, &fork); err != nil {
+			return err
+		}
+		rows = append(rows, append([]string{fork.Author}, fork.Blocks...))
+	}
+	return terminal.Table(os.Stdout, rows)
 }
 
 type laceProofCommand struct {
@@ -82,7 +102,7 @@ func (c *laceProofCommand) Run(ctx context.Context, g *globals) error {
 type laceKeysCommand struct{}
 
 func (laceKeysCommand) Run(ctx context.Context, g *globals) error {
-	return (&outputFlags{JSON: true}).show(ctx, g, http.MethodGet, pathOf("lace", "keys"), nil)
+	return (&outputFlags{JSON: true}).show(ctx, g, http.MethodGet, pathOf("lace", "keys")+"?past=true", nil)
 }
 
 type verifyLaceCommand struct {
@@ -92,7 +112,8 @@ type verifyLaceCommand struct {
 }
 
 func (c *verifyLaceCommand) Run() error {
-	if c.Keys == "-" && (c.File == "" || c.File == "-") {
+	piped := c.File == "" || c.File == "-"
+	if c.Keys == "-" && piped {
 		return errors.New("the keys and the envelopes can't both come from standard input")
 	}
 	text, err := readText(c.Keys)
@@ -111,6 +132,9 @@ func (c *verifyLaceCommand) Run() error {
 	report, err := verify.Lace(keys, in)
 	if err != nil {
 		return err
+	}
+	if piped && report.Valid+len(report.Invalid) == 0 { // a command before it that failed must not pass for a sound lace
+		return errors.New("standard input had no envelopes")
 	}
 	if c.JSON {
 		err = printJSON(report)

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -109,6 +110,9 @@ func printEvent(e *replay.Event) {
 }
 
 func (c *replayTimelineCommand) moment(ctx context.Context, g *globals) error {
+	if c.ID+c.Task+c.Credential+c.From.text()+c.To.text() != "" {
+		return errors.New("--at shows one moment, and takes only --agent and --session")
+	}
 	at, asked := replay.Instant{Tenant: g.tenant(), ID: c.At, Agent: c.Agent, Session: c.Session, Admin: true}, c.At
 	if _, isID := events.PartitionOfID(c.At); !isID {
 		var parsed when

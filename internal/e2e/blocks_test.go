@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +16,7 @@ import (
 	"example.com/sluice/events"
 	"example.com/sluice/internal/testenv"
 	"example.com/sluice/processors/blocklace"
+	"example.com/sluice/processors/delegation/ca2a/ca2atest"
 )
 
 var (
@@ -47,9 +46,7 @@ func (s *server) receive(b signedBlock, fields ...string) response {
 
 func verifyLace(t *testing.T, keys, envelopes string, status int) response {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "keys.json")
-	testenv.Must(t, os.WriteFile(path, []byte(keys), 0o600))
-	return response{t: t, text: offline(t, envelopes, "verify", "lace", "--json", "--keys", path).want(t, status).stdout}
+	return parsed(t, offline(t, envelopes, "verify", "lace", "--json", "--keys", written(t, "keys.json", keys)).want(t, status))
 }
 
 // wantProof checks a proof as a stranger would, with only the keys.
@@ -58,12 +55,26 @@ func (s *server) wantProof(author, proof string) {
 	verifyLace(s.t, s.run("", "lace", "keys").want(s.t, 0).stdout, proof, 1).want(0, "invalid.#=0", "equivocations.#=1", "equivocations.0.author="+author)
 }
 
+// proofsOutliveKeys has an equivocator change its key, and then be deleted.
+func proofsOutliveKeys(s *server) {
+	id, first := s.author("slippery").field("id"), signBlock(s.t, "slippery", `1`)
+	rival, newKey := signBlock(s.t, "slippery", `2`), ca2atest.Public("new")
+	s.receive(first)
+	s.receive(rival, "equivocator=true")
+	s.run("", "lace", "equivocations").want(s.t, 0, first.hash, rival.hash)
+	s.call("PATCH /v1/authors/"+id, object("publicKey", newKey)).want(200)
+	s.call("GET /v1/lace/keys", "").want(200, "slippery="+newKey)
+	s.call("DELETE /v1/authors/"+id, "").want(200)
+	s.wantProof("slippery", s.run("", "lace", "proof", rival.hash).want(s.t, 0).stdout)
+}
+
 func TestVerifyLaceOffline(t *testing.T) {
 	keys := "\uFEFF" + object("a", strings.ToUpper(authorPublic), "b", []string{strings.Repeat("0", 64), authorPublic})
 	a1 := signBlock(t, "a", `1`)
 	b1 := signBlock(t, "b", `2`, a1.hash)
 	a2 := signBlock(t, "a", `3.0`, b1.hash)
 	verifyLace(t, keys, "\uFEFF"+a2.text+"\r\n\r\n"+a1.text, 0).want(0, "valid=2", "waiting=1", "invalid=[]", "equivocations=[]")
+	offline(t, "", "verify", "lace", "--keys", written(t, "keys.json", keys)).want(t, 3, "no envelopes")
 	rival := signBlock(t, "a", `4`, a1.hash)
 	lines := []string{a2.text, rival.text, "", strings.Replace(a2.text, "3.0", "3", 1), "{", a1.text, signBlock(t, "z", `1`).text, b1.text}
 	verifyLace(t, keys, strings.Join(lines, "\n"), 1).want(0, "valid=4", "waiting=0", "invalid.#=3", "invalid.0.line=4", "invalid.0.code=hash_mismatch",
@@ -103,6 +114,8 @@ func TestBlocks(t *testing.T) {
 	s.call(trail+s.call(trail, "").want(200, "blocks.#=100").field("nextCursor"), "").want(200, "blocks.0.block_hash="+chain[100])
 	s.call("GET /v1/blocks/"+last.hash+"/ancestors/"+chain[0], "").want(200, "ancestor=true")
 	s.call("GET /v1/blocks/"+last.hash+"/ancestors/"+early.hash, "").want(200, "ancestor=false")
+
+	t.Run("proofs outlive keys", func(t *testing.T) { proofsOutliveKeys(s.in(t)) })
 
 	s.call("POST /v1/tenants", `{"id":"other"}`).want(201)
 	s.call("GET /v1/blocks/"+last.hash, "", "Sluice-Tenant", "other").want(404)

@@ -82,6 +82,7 @@ func TestForensics(t *testing.T) {
 		s := s.in(t)
 		s.run("", "replay", "timeline", "--agent", "mallory").want(t, 0, download, "create webhook", "after    "+fetched)
 		s.run("", "replay", "timeline", "--at", ran).want(t, 0, "webhooks:", "/tmp/x.sh")
+		s.run("", "replay", "timeline", "--at", ran, fetched).want(t, 3, "one moment")
 		page := s.as(reader, "GET /v1/timeline?agent=mallory&limit=2", "").want(200, "events.0.audit_id="+fetched, "events.1.kind=policy")
 		s.as(reader, "GET /v1/timeline?agent=mallory&cursor="+page.field("nextCursor"), "").want(200, "events.#=2", "events.0.audit_id="+ran)
 		s.as(other, "GET /v1/timeline?agent=mallory", "").want(200, "events.#=1", "events.0.audit_id="+theirs)
@@ -107,6 +108,7 @@ func TestForensics(t *testing.T) {
 		offline(t, text, "evidence", "verify", "--key", written(t, "key.txt", s.CheckpointKey+"\r\n"), "-").want(t, 0, "4 records verified")
 		offline(t, strings.ReplaceAll(text, "\n", "\r\n"), "evidence", "verify", "--key", s.CheckpointKey, "-").want(t, 1, "line ends")
 		offline(t, text, "evidence", "verify", "--key", "sluice-x+00000000+AAAA", "-").want(t, 1, "not the one given")
+		offline(t, text, "evidence", "verify", "--key", "missing.txt", "-").want(t, 3, "--key is neither")
 	})
 
 	t.Run("transcripts", func(t *testing.T) {
@@ -127,6 +129,7 @@ func TestForensics(t *testing.T) {
 		offline(t, "", "replay", "verify", "--file", archive).want(t, 0, live)
 		offline(t, "", "verify", "log", "--file", archive, "--key", s.CheckpointKey, "--checkpoint", s.CheckpointDir).want(t, 0, " 0 faults")
 		offline(t, "", "replay", "timeline", "--file", archive, ran).want(t, 0, download)
+		offline(t, "", "replay", "verify", "--file", archive, "--from", "2199-01-01").want(t, 3, "holds nothing after")
 		offline(t, "", "replay", "verify", "--file", pack).want(t, 3, "not a whole file")
 		key := filepath.Join(s.Data, "master.key")
 		offline(t, "", "log", "import", "--data", data, archive).want(t, 3, "master.key")

@@ -103,7 +103,7 @@ func (x *exchange) verifyEnvelopes(lists []a2a.PartList, guard *a2a.Guard) (last
 				return nil, err
 			}
 			input.ShutOut = x.lace().ShutOut
-			if last, err = x.askBlock(ctx, input); err != nil || !last.Decision.Allowed() {
+			if last, err = x.Blocks.Answer(ctx, input); err != nil || !last.Decision.Allowed() {
 				return last, err
 			}
 			if err := guard.CheckSigned(found); err != nil {

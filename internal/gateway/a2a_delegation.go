@@ -105,7 +105,7 @@ func (x *exchange) present(metadata ca2a.Metadata) (_ *events.DelegationVerdict,
 	}
 	ctx, cancel := context.WithTimeout(x.r.Context(), AnswerTimeout)
 	defer cancel()
-	v, err := x.askHop(ctx, in)
+	v, err := x.Delegations.Answer(ctx, in)
 	return v, plaintext, err
 }
 

@@ -70,21 +70,20 @@ func (g *Gateway) prepareAuthor(c *call, before *control.Entry, change *events.P
 	return nil, g.sealJSON(change, control.AuthorSecrets{Key: private})
 }
 
+// laceKeys gives withdrawn keys only on request: old blocks need them, but no new one may pass under them.
 func laceKeys(c *call) error {
-	keys := map[string]string{}
+	keys := map[string]any{}
 	for entry := range c.policy.List(control.Authors, c.tenant) {
 		keys[entry.Author.Name] = entry.Author.PublicKey
 	}
-	return c.reply(http.StatusOK, keys)
-}
-
-// askBlock returns an input's verdict, or its rejection as an error.
-func (g *Gateway) askBlock(ctx context.Context, input *events.BlockInput) (*events.BlockVerdict, error) {
-	verdict, err := g.Blocks.Ask(ctx, input)
-	if err == nil && verdict.Rejection != nil {
-		return nil, verdict.Rejection
+	if c.r.URL.Query().Get("past") == "true" {
+		for name, all := range c.policy.AuthorKeys(c.tenant) {
+			if keys[name] = all; len(all) == 1 {
+				keys[name] = all[0]
+			}
+		}
 	}
-	return verdict, err
+	return c.reply(http.StatusOK, keys)
 }
 
 // envelopeOf returns a stored block as it was signed, with any secrets. Ed25519 gives an append the same signature every time.
@@ -114,7 +113,7 @@ func (g *Gateway) envelopeOf(ctx context.Context, v *events.BlockVerdict) (*bloc
 // that verdict is accepted: whatever races or fails, the author never signs two blocks that follow the same one.
 func (g *Gateway) sign(ctx context.Context, input *events.BlockInput) (*events.BlockVerdict, *blocklace.Envelope, error) {
 	stamp := input.Stamp // before it has a reply address
-	verdict, err := g.askBlock(ctx, input)
+	verdict, err := g.Blocks.Answer(ctx, input)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -202,7 +201,7 @@ func (g *Gateway) verifyBlock(c *call) error {
 	if err != nil {
 		return err
 	}
-	verdict, err := g.askBlock(c.ctx, input)
+	verdict, err := g.Blocks.Answer(c.ctx, input)
 	if err != nil {
 		return err
 	}

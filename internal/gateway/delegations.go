@@ -74,15 +74,6 @@ func (g *Gateway) handshake(c *call, name string) error {
 	return c.reply(http.StatusOK, callee.Offer(nonce, stream.Now().Unix(), random))
 }
 
-// askHop returns an admitted hop's verdict, or its rejection as an error.
-func (g *Gateway) askHop(ctx context.Context, in *events.DelegationInput) (*events.DelegationVerdict, error) {
-	verdict, err := g.Delegations.Ask(ctx, in)
-	if err == nil && verdict.Rejection != nil {
-		return nil, verdict.Rejection
-	}
-	return verdict, err
-}
-
 func (g *Gateway) delegate(c *call) error {
 	body, err := c.body()
 	if err != nil {
@@ -99,7 +90,7 @@ func (g *Gateway) delegate(c *call) error {
 	if err != nil {
 		return err
 	}
-	v, err := g.askHop(c.ctx, in)
+	v, err := g.Delegations.Answer(c.ctx, in)
 	if err != nil {
 		return err
 	}
@@ -123,7 +114,7 @@ func (g *Gateway) task(c *call, message []byte) (status int, body any, err error
 	var v *events.DelegationVerdict
 	in, _, err := g.Admitter.Hop(c.policy, c.stamp(), &events.Hop{Message: string(message)})
 	if err == nil {
-		v, err = g.askHop(c.ctx, in)
+		v, err = g.Delegations.Answer(c.ctx, in)
 	}
 	if err != nil {
 		refusal := g.refusal(c.r, err)

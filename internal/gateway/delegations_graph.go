@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -18,15 +19,10 @@ const maxGraphActions = 10_000 // a page
 // delegationGraph answers with a page of hops, newest first, and all that hangs on them.
 func (g *Gateway) delegationGraph(c *call) error {
 	limit, cursor, err := c.page()
-	if err != nil {
+	if err = cmp.Or(c.only("credential", "root", "hop", "limit", "cursor"), err); err != nil {
 		return err
 	}
 	query := c.r.URL.Query()
-	for name := range query {
-		if !slices.Contains([]string{"credential", "root", "hop", "limit", "cursor"}, name) { // a misspelt filter must not widen the answer
-			return events.Reject(events.CodeInvalid, "unknown parameter %.64q; the filters are credential, root and hop", name)
-		}
-	}
 	filter := clickhouse.HopFilter{Tenant: c.tenant, ID: query.Get("hop"), Root: query.Get("root"), Credential: query.Get("credential"), Before: cursor, Limit: limit + 1}
 	graph := &grapher{policy: c.policy, tenant: c.tenant, nodes: map[string]bool{}, edges: map[client.Edge]bool{}}
 	err = g.fromTables(c, "", func(ctx context.Context) error {

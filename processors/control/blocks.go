@@ -37,6 +37,21 @@ func (p Policy) Author(tenant, name string) *Entry {
 	return first(p.labelled(Authors, tenant+"/"+name))
 }
 
+// AuthorKeys returns every key that each of a tenant's authors has had, oldest first, with those of deleted authors.
+func (p Policy) AuthorKeys(tenant string) map[string][]string {
+	p.store.mu.RLock()
+	defer p.store.mu.RUnlock()
+	keys, seen, authors := map[string][]string{}, map[[2]string]bool{}, scope{Authors, tenant}
+	for _, id := range p.store.ids[authors] {
+		for _, entry := range p.store.history[ref{authors, id}] {
+			if name, key := entry.Author.Name, entry.Author.PublicKey; entry.Version <= p.Version && !seen[[2]string{name, key}] {
+				keys[name], seen[[2]string{name, key}] = append(keys[name], key), true
+			}
+		}
+	}
+	return keys
+}
+
 // HeldAuthor returns an author that Sluice can sign for. Errors are *events.Rejection.
 func (p Policy) HeldAuthor(tenant, name string) (*Entry, error) {
 	switch entry := p.Author(tenant, name); {
