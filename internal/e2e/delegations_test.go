@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -59,6 +58,8 @@ func TestDelegationOffline(t *testing.T) {
 	k.run("", "verify chain @bob.json").want(t, 1, ca2a.UntrustedRoot)
 	k.run("\ufeff"+string(ca2atest.Must(os.ReadFile(k.path("bob.json"))))+"\r\n", verify+"-").want(t, 0)
 	k.run("not JSON", verify+"-").want(t, 1, ca2a.InvalidCredential)
+	offline(t, "", "delegate", "issue", "--key", k.path("root"), "--subject", k.public["bob"], "--scope", "read, write").want(t, 0, `"scope":["read","write"]`)
+	k.run("", verify+"--max-age 5 @bob.json").want(t, 3, "--lineage")
 	k.run("", "delegate keygen @root").want(t, 3, "exists")
 	k.run("", "delegate issue --key @bob --chain @bob.json --scope write --subject "+k.public["bob"]).want(t, 3, ca2a.ScopeEscalation)
 
@@ -124,11 +125,7 @@ func TestDelegations(t *testing.T) {
 	s = serve(t, data, flags...)
 	run(s, used+unused+"{}\n[]\n", "produce --wait delegations").want(t, 3, "block   read  [proof-replayed]\nallow   read\n", ca2a.TransportError, "line 4")
 
-	t.Run("the reference's client", func(t *testing.T) {
-		python := testenv.Tool(t, testenv.Path(".tools", "python", "bin", "python"))
-		caller := exec.CommandContext(testenv.Context(t), python, "testdata/ca2a_caller.py", s.URL+"/v1", s.APIKey, k.path("bob.json"), k.path("bob"))
-		execute(t, caller, "").want(t, 0, "read software-only\nread software-only\nSCOPE_NOT_PERMITTED\nSCOPE_NOT_PERMITTED\n")
-	})
+	t.Run("others' clients", func(t *testing.T) { delegatingClients(s.in(t), k) })
 
 	t.Run("documents are verified", func(t *testing.T) {
 		chain := string(ca2atest.Must(os.ReadFile(k.path("bob.json"))))
@@ -189,6 +186,8 @@ func TestDelegations(t *testing.T) {
 		s.as(worker, "POST /v1/evaluate", object("command", "ls", "delegation", hop)).want(403, "error~"+ca2a.Revoked)
 		s.call("GET /v1/delegations/graph?hop="+hop, "").want(200, "nodes.2.label=to-bob", "nodes.2.status=revoked")
 		s.call("DELETE /v1/revocations/"+id, "").want(409)
+		bundle := run(s, "", "evidence export --credential to-alice").want(t, 0).stdout
+		wantNo(t, k.run(bundle, "evidence verify - --key "+s.CheckpointKey).want(t, 0, hop, "create revocation "+id).stdout, "create key")
 		k.run(s.call("GET /v1/delegations/revocations", "").text, "verify chain --revocations - --trusted-root "+k.public["root"]+" @bob.json").want(t, 1, ca2a.Revoked)
 	})
 
