@@ -67,8 +67,8 @@ func consoleSignsIn(s *server, b tab) {
 func consoleInvestigates(s *server, b tab) {
 	b.press("gf")
 	b.see("td", "sudo -l")
-	s.evaluate("newcomer", "echo just arrived").want(200)
-	b.see("td", "echo just arrived")
+	s.evaluate("newcomer", "ls # only\necho just arrived").want(200)
+	b.see("td", "ls # only ↵ echo just arrived")
 
 	b.visit("feed?rule=recon-escalation")
 	b.press("j\r")
@@ -258,9 +258,10 @@ func consoleKeepsText(s *server, b tab) {
 	b.click("button", "Run")
 	check("sql")
 	b.visit("policy")
-	b.paste("textarea", `exceptions: [{rule: git-discard-changes, reason: r}, {rule: git-clean, reason: "<img src=x>"}]`+"\npipelines: []")
+	b.paste("textarea", `exceptions: [{rule: git-discard-changes, reason: "<img src=x>"}]`)
 	b.click("button", "Backtest")
 	b.see(".added", "<img src=x>")
+	check("policy")
 	b.click("button", "Discard edits")
 }
 

@@ -14,6 +14,9 @@ function spell(character) {
 /** Spells out unseen characters, for places that can hold no element. @param {string} text */
 export const plain = (text) => text.replace(unseen, spell);
 
+/** Where lines run together, a second command could pass for part of a comment. @param {string} text */
+export const oneLine = (text) => text.replaceAll("\n", " ↵ ");
+
 /** @param {ParentNode} parent @param {Child} child */
 function add(parent, child) {
   if (Array.isArray(child)) {

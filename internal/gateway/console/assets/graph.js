@@ -1,6 +1,6 @@
 // Draws cards on a grid, with curves between them. The cards are links, so a graph can be walked by keyboard.
 
-import { h, styled, svg } from "./dom.js";
+import { h, oneLine, styled, svg } from "./dom.js";
 
 /**
  * @typedef {{id: string, column: number, row: number, title: string, about: Child, tag?: Child, tone?: string, to?: string}} Card
@@ -37,7 +37,12 @@ export function graph(cards, edges, lanes = []) {
   );
   const nodes = cards.map(({ id, title, about, tag, tone = "", to }) => {
     const attributes = { class: `card ${tone} ${to ? "stop" : ""}`, href: to, title };
-    const card = h(to ? "a" : "div", attributes, h("strong", "", title), h("div", "", h("span", "muted", about), tag));
+    const card = h(
+      to ? "a" : "div",
+      attributes,
+      h("strong", "", oneLine(title)),
+      h("div", "", h("span", "muted", about), tag),
+    );
     return styled(card, {
       left: `${places.get(id)?.x}px`,
       top: `${places.get(id)?.y}px`,

@@ -1,7 +1,7 @@
 // The policy editor. Saving makes the requests that the plan lists, each under its own route's permission.
 
 import { all, ask, can, change, get, Refusal, sessions } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, h, oneLine } from "./dom.js";
 import { editor } from "./editor.js";
 import { agentLink, marked, recordHref } from "./records.js";
 import {
@@ -73,7 +73,7 @@ function group(g) {
       "li",
       "",
       time(e.time),
-      code(link(recordHref(e.audit_id), marked(e.text.slice(0, 300), [e.matched ?? ""]))),
+      code(link(recordHref(e.audit_id), marked(oneLine(e.text.slice(0, 300)), [e.matched ?? ""]))),
       e.because?.length ? h("span", "flag", "knock-on") : null,
     ),
   );

@@ -1,7 +1,7 @@
 // How verdicts and their parts are shown, on every page.
 
 import { get } from "./api.js";
-import { h } from "./dom.js";
+import { h, oneLine } from "./dom.js";
 import { badge, code, facts, href, link, load, muted, row, stop, table, time, toneOf } from "./ui.js";
 
 /** What one row of each table of verdicts is called. @type {Record<string, string>} */
@@ -76,7 +76,7 @@ function earlier(ids) {
         "ol",
         "steps",
         found.map(({ id, verdict: v }) =>
-          h("li", "", v && [time(v.time), badge(v.verdict)], code(link(recordHref(id), v?.text ?? id))),
+          h("li", "", v && [time(v.time), badge(v.verdict)], code(link(recordHref(id), oneLine(v?.text ?? id)))),
         ),
       ),
   );
@@ -92,7 +92,7 @@ export const objection = (o, withEarlier) =>
     row(badge(o.waiver ? "lifted" : o.verdict), h("strong", "", ruleLink(o.rule)), muted(gates[o.gate])),
     facts([
       ["Why", o.reason],
-      ["Matched", o.matched && code(o.matched)],
+      ["Matched", o.matched && code(oneLine(o.matched))],
       ["Safer", o.safer !== "" && o.safer.split(/`([^`]+)`/).map((part, i) => (i % 2 ? code(part) : part))],
       ["Lifted by", o.waiver && code(o.waiver)],
       ["Earlier events", withEarlier && o.earlier?.length > 0 && earlier(o.earlier)],

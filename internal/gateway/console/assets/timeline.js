@@ -1,5 +1,5 @@
 import { all, get } from "./api.js";
-import { h } from "./dom.js";
+import { h, oneLine } from "./dom.js";
 import { freezeButton, frozen } from "./freezes.js";
 import { agentLink, marked, parties, recordHref } from "./records.js";
 import {
@@ -47,7 +47,7 @@ function entry(e, cited) {
   const notes = objections.length
     ? objections.map((o) => h("p", "", h("strong", "", o.rule), o.waiver && ` (lifted by ${o.waiver})`, " ", o.reason))
     : e.findings?.map((finding) => h("p", "", h("strong", "", finding)));
-  const text = marked(e.text, e.stream === "actions" ? objections.map((o) => o.matched) : []);
+  const text = marked(oneLine(e.text), e.stream === "actions" ? objections.map((o) => o.matched) : []);
   const tone = outcome === "allow" && notes?.length ? "review" : toneOf(outcome);
   return h(
     "li",

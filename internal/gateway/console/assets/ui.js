@@ -1,7 +1,7 @@
 // The parts that pages are built from.
 
 import { queryText, Refusal, send, whileHere } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, h, oneLine } from "./dom.js";
 
 /** @param {string} page @param {Query} query */
 export const href = (page, query = {}) => `#/${page}${queryText(query)}`;
@@ -102,7 +102,8 @@ export function table(items, columns, styleOf) {
 }
 
 /** The link that j and k stop at. @param {string} to @param {Child} text */
-export const stop = (to, text) => h("a", { href: to, class: "stop" }, text || muted("(empty)"));
+export const stop = (to, text) =>
+  h("a", { href: to, class: "stop" }, (typeof text === "string" ? oneLine(text) : text) || muted("(empty)"));
 
 /** @type {Record<number, string>} */
 const advice = {
