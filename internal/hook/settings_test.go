@@ -40,7 +40,7 @@ func checkInstall(t failer, text string, host *Host) (removed string) {
 		t.Fatalf("a second install changed\n%s\nto\n%s", once, twice)
 	}
 	removed = edited(once, host, false)
-	if removed == "" || edited(removed, host, false) == "" || json.Valid([]byte(text)) && !(json.Valid([]byte(once)) && json.Valid([]byte(removed))) {
+	if removed == "" || edited(removed, host, false) == "" || json.Valid([]byte(text)) && !json.Valid([]byte("["+once+","+removed+"]")) {
 		t.Fatalf("no longer valid:\n%s\n%s", once, removed)
 	}
 	return removed

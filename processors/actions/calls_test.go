@@ -93,7 +93,9 @@ func TestAnExceptionForOneUse(t *testing.T) {
 	if h.ask("1", "echo sluice-canary; rm -rf /").Spent != nil {
 		t.Error("an action that was blocked anyway used it up")
 	}
-	if !h.ask("2", "echo sluice-canary").Decision.Allowed() || !h.ask("2", "echo sluice-canary").Decision.Allowed() || h.ask("3", "echo sluice-canary").Decision.Allowed() {
-		t.Error("want one call let through, for both its hooks")
+	for _, call := range []string{"2", "2", "3"} { // the first has two hooks
+		if allowed := h.ask(call, "echo sluice-canary").Decision.Allowed(); allowed != (call == "2") {
+			t.Errorf("call %s: allowed is %v", call, allowed)
+		}
 	}
 }
