@@ -263,6 +263,10 @@ func (x *exchange) end(fault *a2a.Error) *a2a.Error {
 func (x *exchange) fail(refusal *a2a.Error) {
 	status, body := x.request.Answer(refusal)
 	adviseRetry(x.w, status)
+	if status == http.StatusOK && x.r.Header.Get("Accept") == eventStream { // such a client may read nothing else
+		x.answer(status, eventStream, "data: "+string(body)+"\n\n")
+		return
+	}
 	x.answer(status, "application/json", string(body))
 }
 
