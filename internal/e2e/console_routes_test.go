@@ -39,7 +39,7 @@ func checkVerdictRoutes(s *server) {
 	testenv.Eventually(s.t, "no lag", func() bool {
 		return strings.Contains(s.call("GET /v1/lag", "").want(200).text, `{"stream":"actions","admission":0,"decision":0,"tables":0}`)
 	})
-	s.call("POST /v1/policy/plan", `{"policy":"pipelines: [{nmae: p}]"}`).want(400, "error~line 1")
+	s.call("POST /v1/policy/plan", `{"policy":"pipelines: [{title: p}]"}`).want(400, "error~line 1")
 	s.as(s.key("permissions", []string{"read"}), "POST /v1/policy/plan", `{"policy":"keys: []"}`).want(400, "error~can't manage keys")
 }
 
