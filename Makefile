@@ -23,7 +23,7 @@ lint: $(LINT) $(PYTHON)/mypy $(TOOLS)/node/installed
 	go vet ./...
 	$(LINT) run
 	$(PYTHON)/ruff check --quiet --config docs/examples/pyproject.toml docs internal
-	$(PYTHON)/mypy --config-file docs/examples/pyproject.toml --cache-dir $(TOOLS)/mypy docs/examples
+	$(PYTHON)/mypy --config-file docs/examples/pyproject.toml --cache-dir $(TOOLS)/mypy docs/examples internal/bench/*.py
 	$(NODE)/tsc --noEmit --project docs/examples
 	cd docs/examples && $(NODE)/biome check --error-on-warnings .
 	$(NODE)/tsc --project internal/gateway/console
@@ -36,7 +36,7 @@ tools: $(PYTHON)/mypy $(TOOLS)/node/installed
 		|| echo "not installed, so their tests will be skipped:" $$missing
 	go run ./internal/testenv/fetch
 
-bench: build
+bench: build $(PYTHON)/mypy $(TOOLS)/node/installed
 	go run ./internal/bench $(BENCH) bin/sluice
 
 generate:
