@@ -371,7 +371,8 @@ paths:
   /v1/lace/keys:
     parameters: [{$ref: '#/components/parameters/tenant'}]
     get: {operationId: getLaceKeys, tags: [blocks], summary: 'Get each author''s key, as sluice verify lace reads them', security: [{key: [evaluate]}, {key: [read]}],
-      responses: {'200': {description: OK, content: {application/json: {schema: {type: object, additionalProperties: {type: string}}}}}, default: {$ref: '#/components/responses/Error'}}}
+      parameters: [{name: past, in: query, schema: {type: boolean}, description: 'Add withdrawn keys, which old blocks need.'}],
+      responses: {'200': {description: OK, content: {application/json: {schema: {type: object, additionalProperties: {oneOf: [{type: string}, {type: array, items: {type: string}}]}}}}}, default: {$ref: '#/components/responses/Error'}}}
   /v1/caller:
     parameters: [{$ref: '#/components/parameters/tenant'}]
     get: {operationId: getCaller, tags: [hooks], summary: Get the key that makes the request, security: [{key: [evaluate]}],
@@ -1540,6 +1541,7 @@ components:
         objections: {type: array, items: {$ref: '#/components/schemas/Objection'}}
         findings: {type: array, items: {type: string}}
         policy_version: {type: integer, description: 'The one that it was decided under, or that a policy change made.'}
+        aside: {type: boolean, description: Marks a policy change that is in the story only because it came between its events.}
         details: {type: object, description: 'The stream''s own fields, as in its OCSF record, if they are under 8 KiB.'}
     Moment:
       type: object

@@ -88,7 +88,7 @@ function equivocation({ author, blocks }) {
     [badge("fork"), " ", agentLink(author), " signed both of these, and neither follows the other"],
     load(read, (pair) => h("div", "columns", pair.map(side))),
     download("Download proof", path`/v1/blocks/${blocks[0]}/proof`, "proof.jsonl"),
-    download("Download keys", "/v1/lace/keys", "keys.json"),
+    download("Download keys", "/v1/lace/keys?past=true", "keys.json"),
   );
 }
 
