@@ -62,7 +62,7 @@ func proofsOutliveKeys(s *server) {
 	s.receive(first)
 	s.receive(rival, "equivocator=true")
 	s.run("", "lace", "equivocations").want(s.t, 0, first.hash, rival.hash)
-	s.call("PATCH /v1/authors/"+id, object("publicKey", newKey)).want(200)
+	s.call("PATCH /v1/authors/slippery", object("publicKey", newKey)).want(200)
 	s.call("GET /v1/lace/keys", "").want(200, "slippery="+newKey)
 	s.call("DELETE /v1/authors/"+id, "").want(200)
 	s.wantProof("slippery", s.run("", "lace", "proof", rival.hash).want(s.t, 0).stdout)

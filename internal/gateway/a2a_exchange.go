@@ -156,10 +156,7 @@ func (x *exchange) input() *events.CallInput {
 func (x *exchange) step(in *events.CallInput) (*events.CallVerdict, *a2a.Error) {
 	ctx, cancel := context.WithTimeout(context.Background(), AnswerTimeout)
 	defer cancel()
-	verdict, err := x.Calls.Ask(ctx, in)
-	if err == nil && verdict.Rejection != nil {
-		err = verdict.Rejection
-	}
+	verdict, err := x.Calls.Answer(ctx, in)
 	if err != nil {
 		return nil, x.errorOf(err)
 	}

@@ -90,6 +90,8 @@ func (c *call) find(kind *control.Kind) (*control.Entry, error) {
 	entry := c.policy.Get(kind, c.tenant, id)
 	if kind == control.Pipelines {
 		entry = c.policy.Pipeline(c.tenant, id)
+	} else if kind == control.Authors && entry == nil {
+		entry = c.policy.Author(c.tenant, id)
 	}
 	if entry == nil {
 		return nil, control.NotFound(kind, events.Clip(id, events.MaxNameBytes))

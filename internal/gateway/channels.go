@@ -104,12 +104,9 @@ func (g *Gateway) sendMessage(c *call) error {
 	if err != nil {
 		return err
 	}
-	verdict, err := g.Messages.Ask(c.ctx, input)
+	verdict, err := g.Messages.Answer(c.ctx, input)
 	if err != nil {
 		return err
-	}
-	if verdict.Rejection != nil {
-		return verdict.Rejection
 	}
 	if c.markRetry(verdict.Retry); verdict.Pending != "" {
 		if verdict, err = g.awaitMessageJudge(c, verdict.Pending); err != nil {

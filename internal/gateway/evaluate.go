@@ -30,12 +30,9 @@ func (g *Gateway) ask(c *call, input *events.ActionInput) (*events.ActionVerdict
 	if err := g.CheckDelegation(c.ctx, c.policy, input); err != nil {
 		return nil, err
 	}
-	verdict, err := g.Actions.Ask(c.ctx, input)
+	verdict, err := g.Actions.Answer(c.ctx, input)
 	if err != nil {
 		return nil, err
-	}
-	if verdict.Rejection != nil {
-		return nil, verdict.Rejection
 	}
 	c.markRetry(verdict.Retry)
 	return verdict, nil

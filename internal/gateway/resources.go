@@ -197,12 +197,9 @@ func (g *Gateway) update(c *call, kind *control.Kind, edit func(before *control.
 
 // Change makes a policy change, which holds on this node once it returns. The entry is nil after a delete.
 func (g *Gateway) Change(ctx context.Context, change *events.PolicyChange) (*control.Entry, error) {
-	verdict, err := g.Control.Ask(ctx, change)
+	verdict, err := g.Control.Answer(ctx, change)
 	if err != nil {
 		return nil, err
-	}
-	if verdict.Rejection != nil {
-		return nil, verdict.Rejection
 	}
 	policy, err := g.Policies.At(ctx, verdict.Link.Seq)
 	if err != nil {

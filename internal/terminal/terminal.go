@@ -86,7 +86,11 @@ func Verdict(w io.Writer, answer *events.Answer, command string) error {
 // Objections prints each objection in full, indented to stand under a Verdict.
 func Objections(w io.Writer, objections []events.Objection) {
 	for _, o := range objections {
-		Field(w, "rule", fmt.Sprintf("%s (Gate %d, %s)", o.Rule, o.Gate, o.Verdict))
+		ruling := o.Verdict
+		if o.Gate > 0 {
+			ruling = fmt.Sprintf("Gate %d, %s", o.Gate, o.Verdict)
+		}
+		Field(w, "rule", o.Rule+" ("+ruling+")")
 		Field(w, "matched", o.Matched)
 		Field(w, "why", o.Reason)
 		Field(w, "safer", o.Safer)
