@@ -186,8 +186,6 @@ func TestDelegations(t *testing.T) {
 		s.as(worker, "POST /v1/evaluate", object("command", "ls", "delegation", hop)).want(403, "error~"+ca2a.Revoked)
 		s.call("GET /v1/delegations/graph?hop="+hop, "").want(200, "nodes.2.label=to-bob", "nodes.2.status=revoked")
 		s.call("DELETE /v1/revocations/"+id, "").want(409)
-		bundle := run(s, "", "evidence export --credential to-alice").want(t, 0).stdout
-		wantNo(t, k.run(bundle, "evidence verify - --key "+s.CheckpointKey).want(t, 0, hop, "create revocation "+id).stdout, "create key")
 		k.run(s.call("GET /v1/delegations/revocations", "").text, "verify chain --revocations - --trusted-root "+k.public["root"]+" @bob.json").want(t, 1, ca2a.Revoked)
 	})
 

@@ -144,8 +144,9 @@ func TestForensics(t *testing.T) {
 		moved.evaluate("mallory", runDownload).want(200, "objections.0.earlier.0="+fetched)
 		newest := moved.evaluate("careless", "rm -rf /").want(200).field("audit_id")
 		moved.run("", "verify", "log", "--key", s.CheckpointKey, "--checkpoint", s.CheckpointDir).want(t, 0, " 0 faults")
-		offline(t, moved.run("", "evidence", "export", "--agent", "rover", ran).want(t, 0).stdout, "evidence", "verify", "--key", s.CheckpointKey, "-").
-			want(t, 0, runDownload, "append_block", "use_delegation", "rover -> mute  hi")
+		story := offline(t, moved.run("", "evidence", "export", "--agent", "rover", ran).want(t, 0).stdout, "evidence", "verify", "--key", s.CheckpointKey, "-").
+			want(t, 0, runDownload, "create key", "append_block", "use_delegation", "rover -> mute  hi")
+		wantNo(t, story.stdout, "create agent") // it only came in between
 		receiver.await(t, sent+1)
 		// An id ends in a salt that is new with the work topic.
 		consume(t, moved.Auditor, events.OCSFTopic, func(record *kgo.Record) bool {

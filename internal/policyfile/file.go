@@ -115,7 +115,7 @@ func Parse(text string) (File, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&sections); err != nil && !errors.Is(err, io.EOF) {
 		if mistyped, ok := errors.AsType[*yaml.TypeError](err); ok && strings.Contains(mistyped.Error(), "cannot unmarshal") {
-			return nil, errors.New("expected sections, such as packs: or pipelines:")
+			return nil, errors.New("expected sections, such as packs or pipelines")
 		}
 		return nil, err
 	}
