@@ -3,6 +3,7 @@ module example.com/sluice
 go 1.26.8
 
 require (
+	github.com/ClickHouse/ch-go v0.76.0
 	github.com/ClickHouse/clickhouse-go/v2 v2.53.0
 	github.com/ThreeDotsLabs/watermill v1.5.3
 	github.com/a2aproject/a2a-go/v2 v2.7.0
@@ -45,7 +46,6 @@ require (
 )
 
 require (
-	github.com/ClickHouse/ch-go v0.76.0 // indirect
 	github.com/andybalholm/brotli v1.3.0 // indirect
 	github.com/cenkalti/backoff/v5 v5.0.3 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect

@@ -16,6 +16,7 @@ import (
 )
 
 func TestA2A(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "--allow-network", "127.0.0.0/8", "--embed-cpu", "0")
 	for _, test := range []struct {
 		name string
@@ -85,6 +86,7 @@ func a2aAccess(t *testing.T, s *server) {
 }
 
 func TestA2AUnderAPrefix(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), append([]string{"--allow-network", "127.0.0.0/8", "--a2a-prefix", "/api/v1"}, withoutSQL...)...)
 	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { cardOr(okReply)(w, heard{Request: r}) }))
 	defer mock.Close()

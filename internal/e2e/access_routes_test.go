@@ -48,6 +48,7 @@ func oneOfEach(s *server) map[string]string {
 }
 
 func TestEveryRouteChecksItsCaller(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "--allow-network", "127.0.0.0/8", "--embed-cpu", "0")
 	ids := oneOfEach(s)
 	stranger := s.call("POST /v1/tenants", `{"id":"stranger"}`).want(201).field("connection.apiKey")

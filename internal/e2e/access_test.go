@@ -16,6 +16,7 @@ import (
 )
 
 func TestEachTenantsSQLSeesItsOwnRows(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir())
 	acme := s.call("POST /v1/tenants", `{"id":"acme"}`).want(201)
 	s.evaluate("ours", "ls").want(200)
@@ -65,6 +66,7 @@ func TestEachTenantsSQLSeesItsOwnRows(t *testing.T) {
 }
 
 func TestKeysRotateWithAnOverlap(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), withoutSQL...)
 	created := s.call("POST /v1/keys", `{}`).want(201)
 	rotate := func(body string) string {
@@ -89,6 +91,7 @@ func TestKeysRotateWithAnOverlap(t *testing.T) {
 }
 
 func TestTLSAndCORS(t *testing.T) {
+	t.Parallel()
 	// httptest has a certificate for 127.0.0.1.
 	source := httptest.NewTLSServer(nil)
 	source.Close()
@@ -113,6 +116,7 @@ func TestTLSAndCORS(t *testing.T) {
 }
 
 func TestAgentFlags(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), append(withoutSQL, "--allow-network", "127.0.0.0/8")...)
 	agents := func(line string) response {
 		t.Helper()
@@ -130,6 +134,7 @@ func TestAgentFlags(t *testing.T) {
 }
 
 func TestPolicyFile(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), withoutSQL...)
 	const file = `
 pipelines:

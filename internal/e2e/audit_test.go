@@ -20,6 +20,7 @@ import (
 )
 
 func TestAuditPagesAndExports(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir())
 	for _, command := range []string{"ls", "=1+1", "rm -rf /", "git status"} {
 		s.evaluate("a", command).want(200)
@@ -62,6 +63,7 @@ func hashes(all [][]byte) (path []tlog.Hash) {
 }
 
 func TestTheTrailProvesRecordsAndNoticesALostLog(t *testing.T) {
+	t.Parallel()
 	data := t.TempDir()
 	s := serve(t, data, "--allow-network", "127.0.0.0/8")
 	witness := newReceiver(t, always(200))
@@ -102,6 +104,7 @@ func TestTheTrailProvesRecordsAndNoticesALostLog(t *testing.T) {
 }
 
 func TestSearchFindsByMeaningWithinATenant(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "--embed-cpu", "1")
 	other := s.call("POST /v1/tenants", `{"id":"other"}`).want(201).field("connection.apiKey")
 	for n := range 4 {
@@ -130,6 +133,7 @@ func TestSearchFindsByMeaningWithinATenant(t *testing.T) {
 }
 
 func TestSearchSaysWhenItHasNoModel(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "--model", t.TempDir())
 	s.evaluate("a", "cat /etc/shadow").want(200)
 	s.call("GET /v1/search/audit?q=shadow", "").want(200, "semantic=false", "warning~model", "results.0.match=words")

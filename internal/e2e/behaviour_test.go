@@ -45,6 +45,7 @@ var behaviours = []struct {
 }
 
 func TestBehaviour(t *testing.T) {
+	t.Parallel()
 	for broker, flags := range map[string]func(*testing.T) []string{
 		"embedded": func(*testing.T) []string { return nil },
 		"apache":   func(t *testing.T) []string { return []string{"--brokers", testenv.ApacheKafka(t).Brokers[0]} },

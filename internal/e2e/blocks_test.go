@@ -69,6 +69,7 @@ func proofsOutliveKeys(s *server) {
 }
 
 func TestVerifyLaceOffline(t *testing.T) {
+	t.Parallel()
 	keys := "\uFEFF" + object("a", strings.ToUpper(authorPublic), "b", []string{strings.Repeat("0", 64), authorPublic})
 	a1 := signBlock(t, "a", `1`)
 	b1 := signBlock(t, "b", `2`, a1.hash)
@@ -82,6 +83,7 @@ func TestVerifyLaceOffline(t *testing.T) {
 }
 
 func TestBlocks(t *testing.T) {
+	t.Parallel()
 	data, flags := t.TempDir(), []string{"--allow-network", "127.0.0.0/8", "--embed-cpu", "0", "--snapshot-bytes", "20000"}
 	s := serve(t, data, flags...)
 	t.Run("the source's demo", func(t *testing.T) { laceDemo(s.in(t)) })

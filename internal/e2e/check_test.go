@@ -14,6 +14,7 @@ func verdictsOf(t *testing.T, o outcome) string {
 }
 
 func TestCheckKeepsSessionsAndTimes(t *testing.T) {
+	t.Parallel()
 	lines := func(last string, fields ...any) (text string) {
 		for _, command := range reconnaissance {
 			text += object(append(fields, "command", command)...) + "\r\n\r\n"
@@ -40,6 +41,7 @@ func TestCheckKeepsSessionsAndTimes(t *testing.T) {
 }
 
 func TestCheckAnswersEveryLine(t *testing.T) {
+	t.Parallel()
 	o := offline(t, "{\"command\":\"ls\"}\nnot json\n{\"command\":\"rm -rf /\"}\n", "check", "--json").want(t, 3, `{"line":2,"allowed":false`, "bad JSON")
 	if got := verdictsOf(t, o); got != "allow (absent) block" {
 		t.Errorf("got %s", got)
@@ -51,6 +53,7 @@ func TestCheckAnswersEveryLine(t *testing.T) {
 }
 
 func TestRules(t *testing.T) {
+	t.Parallel()
 	offline(t, "", "rules", "list").want(t, 0, "recon-escalation")
 	offline(t, "", "rules", "show", "acme.retire", "--pack", "testdata/acme.yaml").want(t, 0, "stops    deployctl retire")
 	offline(t, "", "rules", "show", "nothing").want(t, 3, "no rule")

@@ -12,6 +12,7 @@ import (
 )
 
 func TestALogMovesToTwoNodesOnApacheKafka(t *testing.T) {
+	t.Parallel()
 	hop := func(s *server, chain ca2a.Chain) string {
 		return string(ca2atest.Message(ca2a.Request{Chain: chain, Capability: "read", RecordID: "r"}, "a", s.handshake("")))
 	}

@@ -19,6 +19,7 @@ func (s *server) consoleLink(arguments ...string) string {
 
 // TestConsole explores the demo's incident. Its parts share one server and one browser, and run in order.
 func TestConsole(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "--allow-network", "127.0.0.0/8", "--embed-cpu", "0")
 	story, err := incident.New(testenv.Context(t), s.Server, testenv.Path("internal", "demo"), io.Discard)
 	testenv.Must(t, err)

@@ -132,6 +132,7 @@ func (l *ledger) audit(s *server) {
 }
 
 func TestKill9UnderLoad(t *testing.T) {
+	t.Parallel()
 	data, random := t.TempDir(), rand.New(rand.NewPCG(9, 9))
 	flags := []string{"--snapshot-bytes", "40000", "--embed-cpu", "0"}
 	var l ledger
@@ -150,6 +151,7 @@ func TestKill9UnderLoad(t *testing.T) {
 }
 
 func TestVerdictsGoOnWhileClickHouseIsStopped(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "--embed-cpu", "0")
 	s.sql("SELECT 1")
 	var l ledger
@@ -175,6 +177,7 @@ func TestVerdictsGoOnWhileClickHouseIsStopped(t *testing.T) {
 
 // A node that is frozen past its session wakes with batches in hand, believing that it still owns its partitions.
 func TestAFrozenNodeWakesBesideItsSuccessor(t *testing.T) {
+	t.Parallel()
 	writer, reader := testenv.ClickHouse(t)
 	flags := []string{"--brokers", testenv.ApacheKafka(t).Brokers[0], "--session-timeout", "3s", "--embed-cpu", "0", "--clickhouse", writer, "--clickhouse-reader", reader}
 	frozen := serve(t, t.TempDir(), flags...)

@@ -50,6 +50,7 @@ func newKeyring(t *testing.T) *keyring {
 }
 
 func TestDelegationOffline(t *testing.T) {
+	t.Parallel()
 	k := newKeyring(t)
 	verify := "verify chain --json --trusted-root " + k.public["bob"] + " " + k.public["root"] + " "
 	k.run("", verify+"@bob.json").want(t, 0, `{"verified":true,"hops":2,`)
@@ -84,6 +85,7 @@ func (s *server) handshake(callee string) *ca2a.Offer {
 }
 
 func TestDelegations(t *testing.T) {
+	t.Parallel()
 	data, k := t.TempDir(), newKeyring(t)
 	flags := []string{"--embed-cpu", "0", "--allow-network", "127.0.0.0/8", "--snapshot-bytes", "20000"}
 	s := serve(t, data, flags...)

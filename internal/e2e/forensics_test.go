@@ -45,6 +45,7 @@ func roam(s *server) {
 }
 
 func TestForensics(t *testing.T) {
+	t.Parallel()
 	receiver := newReceiver(t, always(200))
 	flags := []string{"--partitions", "2", "--embed-cpu", "0", "--allow-network", "127.0.0.0/8"}
 	s := serve(t, t.TempDir(), flags...)
@@ -173,6 +174,7 @@ func TestForensics(t *testing.T) {
 }
 
 func TestRebuild(t *testing.T) {
+	t.Parallel()
 	writer, reader := testenv.ClickHouse(t)
 	s, ctx := serve(t, t.TempDir(), "--partitions", "2", "--embed-cpu", "0", "--allow-network", "127.0.0.0/8", "--clickhouse", writer, "--clickhouse-reader", reader), testenv.Context(t)
 	options, err := clickhouse.ParseDSN(writer + "/system?mutations_sync=1")

@@ -41,6 +41,7 @@ func typeScriptGuard(t *testing.T) []string {
 }
 
 func TestExampleGuards(t *testing.T) {
+	t.Parallel()
 	for language, program := range map[string]func(*testing.T) []string{"python": pythonGuard, "typescript": typeScriptGuard} {
 		t.Run(language, func(t *testing.T) { testGuard(t, program(t)) })
 	}

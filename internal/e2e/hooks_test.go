@@ -105,6 +105,7 @@ func wayOut(t *testing.T, text string) (auditID string) {
 }
 
 func TestLaptop(t *testing.T) {
+	t.Parallel()
 	l := newLaptop(t)
 	const racing = 8
 	var hooks sync.WaitGroup
@@ -256,6 +257,7 @@ func testInstall(t *testing.T, l *laptop) {
 }
 
 func TestStartUpAllocatesLittle(t *testing.T) {
+	t.Parallel()
 	command := exec.CommandContext(testenv.Context(t), binary, "hook", "--help")
 	command.Env = []string{"GODEBUG=inittrace=1", "GORACE=atexit_sleep_ms=0"}
 	total := 0

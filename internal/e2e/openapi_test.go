@@ -68,6 +68,7 @@ func (d description) routes() map[string][]string {
 }
 
 func TestOpenAPIHasEveryRoute(t *testing.T) {
+	t.Parallel()
 	served := map[string][]string{}
 	for _, route := range new(gateway.Gateway).Routes() {
 		served[route.Pattern] = route.Permissions
@@ -85,6 +86,7 @@ func TestOpenAPIHasEveryRoute(t *testing.T) {
 
 // In YAML's flow style, a comma in an unquoted text ends it, and makes the rest a key without a value.
 func TestOpenAPIHasNoCutTextOrDanglingName(t *testing.T) {
+	t.Parallel()
 	file, operations := readOpenAPI(t), map[any]bool{}
 	var walk func(place string, value any)
 	walk = func(place string, value any) {
@@ -198,6 +200,7 @@ func (a *describedAPI) validate(request, text string, place []string) {
 }
 
 func TestOpenAPIDescribesEveryAnswer(t *testing.T) {
+	t.Parallel()
 	receiver := idleURL(t)
 	api := describe(serve(t, t.TempDir(), "--allow-network", "127.0.0.0/8", "--embed-cpu", "0"))
 	get := func(path string) response { t.Helper(); return api.try(200, "GET "+path, "") }

@@ -76,6 +76,7 @@ var documentedAnswers = map[string][]string{
 }
 
 func TestTheDocumentedQueries(t *testing.T) {
+	t.Parallel()
 	queries, err := sqldoc.Read(testenv.Path("docs", "sql.md"))
 	testenv.Must(t, err)
 	if len(queries) != len(documentedAnswers) {

@@ -17,6 +17,7 @@ import (
 var withoutSQL = []string{"--engine", "/nonexistent/libchdb.so"}
 
 func TestStartUpNamesWhatIsWrong(t *testing.T) {
+	t.Parallel()
 	data := t.TempDir()
 	s := serve(t, data, withoutSQL...)
 	s.evaluate("a", "ls").want(200, "verdict=allow")
@@ -49,6 +50,7 @@ func TestStartUpNamesWhatIsWrong(t *testing.T) {
 }
 
 func TestARevokedFirstKeyIsReplacedAtTheNextStart(t *testing.T) {
+	t.Parallel()
 	data := t.TempDir()
 	s := serve(t, data, withoutSQL...)
 	revoked := s.APIKey
@@ -60,6 +62,7 @@ func TestARevokedFirstKeyIsReplacedAtTheNextStart(t *testing.T) {
 }
 
 func TestTenantsAreKeptApart(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), withoutSQL...)
 	s.call("POST /v1/tenants", `{"id":"Not.Valid"}`).want(400)
 	created := s.call("POST /v1/tenants", `{"id":"acme"}`).want(201, "connection.tenant=acme", "connection.auditor=(absent)")

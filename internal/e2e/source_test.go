@@ -75,6 +75,7 @@ func envelope(secret, payload string) string {
 }
 
 func TestEveryExampleOfTheSourceDocument(t *testing.T) {
+	t.Parallel()
 	e := readExamples(t)
 	judge := testenv.NewJudge(t)
 	s := serve(t, t.TempDir(), "--judge-url", judge.URL, "--judge-model", "scripted")

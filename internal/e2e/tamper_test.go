@@ -35,6 +35,7 @@ func wantFault(t *testing.T, o outcome, place string, seq int, more ...string) {
 }
 
 func TestVerifyLogNamesTheFirstTamperedRow(t *testing.T) {
+	t.Parallel()
 	writer, reader := testenv.ClickHouse(t)
 	s := serve(t, t.TempDir(), "--partitions", "1", "--embed-cpu", "0", "--clickhouse", writer, "--clickhouse-reader", reader)
 	ids := eightVerdicts(s)
@@ -128,6 +129,7 @@ func relinked(t *testing.T, records []*kgo.Record) []*kgo.Record {
 }
 
 func TestVerifyLogNamesTheFirstTamperedRecord(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), append([]string{"--partitions", "1"}, withoutSQL...)...)
 	ids, topic := eightVerdicts(s), events.Actions.VerdictTopic()
 	witnessed := filepath.Join(t.TempDir(), "checkpoints.json")

@@ -178,6 +178,7 @@ func sluiceRun(s *server) {
 }
 
 func TestPendingWorkSurvivesKill9(t *testing.T) {
+	t.Parallel()
 	data, judge := t.TempDir(), testenv.NewJudge(t)
 	s := serve(t, data, "--judge-url", judge.URL, "--judge-model", "m", "--judge-timeout", "2m")
 	agent, guarded := s.key("agent", "survivor"), s.pipeline(`{"gate2Enabled":true,"groundRules":"Never deploy.","denylistPatterns":["forbidden"]}`)

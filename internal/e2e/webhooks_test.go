@@ -86,6 +86,7 @@ func wantSigned(t *testing.T, request response, secret string) {
 }
 
 func TestWebhooksSurviveFailuresAndACrash(t *testing.T) {
+	t.Parallel()
 	data, flags := t.TempDir(), append([]string{"--allow-network", "127.0.0.0/8"}, withoutSQL...)
 	s := serve(t, data, flags...)
 	s.evaluate("early", "rm -rf /").want(200)
@@ -116,6 +117,7 @@ func TestWebhooksSurviveFailuresAndACrash(t *testing.T) {
 }
 
 func TestWebhookFormatsRotationAndDeadLetters(t *testing.T) {
+	t.Parallel()
 	s := serve(t, t.TempDir(), "--allow-network", "127.0.0.0/8")
 	hook := func(r *receiver, fields ...any) (path, secret string) {
 		created := s.call("POST /v1/webhooks", object(append(fields, "url", r.URL, "events", []string{"evaluation.*"}, "agents", []string{"<!here>"})...)).want(201)
@@ -171,6 +173,7 @@ func (r *receiver) heard(s *server, last string) (agents []string) {
 }
 
 func TestWebhooksHearOnlyWhatTheyAskedFor(t *testing.T) {
+	t.Parallel()
 	writer, reader := testenv.ClickHouse(t)
 	// With one partition, whatever is queued before an event is sent no later than it.
 	flags := []string{"--allow-network", "127.0.0.0/8", "--partitions", "1", "--embed-cpu", "0", "--clickhouse", writer, "--clickhouse-reader", reader}

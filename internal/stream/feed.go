@@ -30,6 +30,15 @@ type queue[V any] struct {
 	grown      chan struct{}
 }
 
+func (q *queue[V]) dropBefore(offset int64) {
+	for len(q.records) > 0 && q.records[0].Offset < offset {
+		q.bytes, q.records[0], q.records = q.bytes-len(q.records[0].Value), Record[V]{}, q.records[1:]
+	}
+	if len(q.records) == 0 {
+		q.records = nil
+	}
+}
+
 func feedOf[V any](l *Log, topic string, partition int32) *feed[V] {
 	f, _ := l.feeds.LoadOrStore(place{topic, partition}, &feed[V]{})
 	return f.(*feed[V])
@@ -107,23 +116,23 @@ func (r *fedReader[V]) take() (records []Record[V], covered bool) {
 	r.feed.mu.Lock()
 	defer r.feed.mu.Unlock()
 	q := r.queue
-	for len(q.records) > 0 && q.records[0].Offset < r.next {
-		q.bytes, q.records[0], q.records = q.bytes-len(q.records[0].Value), Record[V]{}, q.records[1:]
-	}
+	q.dropBefore(r.next)
 	if r.next < q.from || r.next > q.next {
 		return nil, false
 	}
 	if len(q.records) == 0 {
-		q.records = nil
 		return nil, true
 	}
 	// The chain's rule holds here too. It also keeps a Reader from skipping the check of its cursor.
 	if !bytes.Equal(r.link(q.records[0].Verdict).Prev, r.head[:]) || r.from.Seq > 0 && r.next == r.from.Offset {
 		return nil, false
 	}
-	records, q.records, q.bytes = q.records, nil, 0
+	records = slices.Clone(q.records[:min(len(q.records), maxBatch)])
 	last := &records[len(records)-1]
-	r.next, r.seq, r.head = q.next, last.Seq, last.Hash
-	r.tail.skipTo(r.next)
+	if r.next, r.seq, r.head = last.Offset+1, last.Seq, last.Hash; len(records) == len(q.records) {
+		r.next = q.next
+	}
+	r.tail.skipTo(r.next, q.next)
+	q.dropBefore(r.next)
 	return records, true
 }

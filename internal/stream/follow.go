@@ -72,7 +72,7 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 			return err
 		}
 		m.save(place{s.VerdictTopic(), partition}, progress{reader.Offset(), string(note)})
-		records, fault := gather(ctx, m.log, reader, due, f.Interval)
+		records, fault := f.gather(ctx, m.log, reader, due)
 		now := time.Now()
 		began, due = now, now.Add(f.wait(len(records), now.Sub(began)))
 		if len(records) > 0 {
@@ -97,7 +97,7 @@ func (f *Follower[V]) wait(records int, took time.Duration) time.Duration {
 
 // gather waits for records, then adds to them until the batch is full or due. It sleeps rather
 // than polls meanwhile, which spares the broker a fetch for every write.
-func gather[V any](ctx context.Context, l *Log, reader *fedReader[V], due time.Time, interval time.Duration) ([]Record[V], error) {
+func (f *Follower[V]) gather(ctx context.Context, l *Log, reader *fedReader[V], due time.Time) ([]Record[V], error) {
 	var records []Record[V]
 	size, slept := 0, false
 	for polling := ctx; ; {
@@ -112,9 +112,9 @@ func gather[V any](ctx context.Context, l *Log, reader *fedReader[V], due time.T
 		case err != nil || len(records) >= maxFollowedRecords || size >= maxFollowedBytes:
 			return records, err
 		case !slept && !reader.Behind():
-			l.linger(ctx, time.Until(due), nil)
+			l.linger(ctx, f.Job, time.Until(due), nil)
 			var cancel context.CancelFunc
-			polling, cancel = context.WithTimeout(ctx, min(interval/16, 20*time.Millisecond))
+			polling, cancel = context.WithTimeout(ctx, min(f.Interval/16, 20*time.Millisecond))
 			defer cancel()
 			slept = true
 		case slept && reader.Behind():
@@ -163,7 +163,7 @@ func (l *Log) Await(ctx context.Context, job string, topics ...string) error {
 		if committed, err = l.committed(ctx, job); err == nil && reached(ends, committed, starts) {
 			return nil
 		}
-		l.hurry()
+		l.hurry(job)
 	}
 	return fmt.Errorf("wait for %s: %w", job, err)
 }

@@ -105,7 +105,7 @@ func (m *member) keepCommitting(ctx context.Context) {
 			m.log.logger.Debug("commit failed", "job", m.job, "error", err) // usual during a rebalance
 			signal(m.moved)
 		}
-		m.log.linger(ctx, commitInterval, m.leaped)
+		m.log.linger(ctx, m.job, commitInterval, m.leaped)
 	}
 }
 

@@ -49,13 +49,13 @@ type Log struct {
 
 	mu      sync.Mutex
 	faults  map[string]error
-	hurried chan struct{} // closed and replaced when someone waits for this node's jobs
+	hurried map[string]chan struct{} // by job: closed and dropped when someone waits for it
 }
 
 // Open prepares a connection. It does not wait for the brokers.
 func Open(config Config) (*Log, error) {
 	config.SessionTimeout = cmp.Or(config.SessionTimeout, DefaultSessionTimeout)
-	l := &Log{config: config, logger: cmp.Or(config.Logger, slog.Default()), faults: map[string]error{}, hurried: make(chan struct{})}
+	l := &Log{config: config, logger: cmp.Or(config.Logger, slog.Default()), faults: map[string]error{}, hurried: map[string]chan struct{}{}}
 	// The linger never elapses: it only keeps each ProduceSync's records in one batch.
 	producer := []kgo.Opt{
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(100 * time.Millisecond),
@@ -224,21 +224,26 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// hurry makes this node's jobs write and commit what they hold, without waiting for a fuller batch.
-func (l *Log) hurry() {
+// hurry makes a job on this node write and commit what it holds, without waiting for a fuller batch.
+func (l *Log) hurry(job string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	close(l.hurried)
-	l.hurried = make(chan struct{})
+	if hurried := l.hurried[job]; hurried != nil {
+		close(hurried)
+		delete(l.hurried, job)
+	}
 }
 
 // linger is pause, cut short by hurry or by a signal.
-func (l *Log) linger(ctx context.Context, d time.Duration, signal chan struct{}) {
+func (l *Log) linger(ctx context.Context, job string, d time.Duration, signal chan struct{}) {
 	if d <= 0 {
 		return
 	}
 	l.mu.Lock()
-	hurried := l.hurried
+	if l.hurried[job] == nil {
+		l.hurried[job] = make(chan struct{})
+	}
+	hurried := l.hurried[job]
 	l.mu.Unlock()
 	select {
 	case <-time.After(d):

@@ -68,8 +68,8 @@ func (t *tail) poll(ctx context.Context) ([]*kgo.Record, error) {
 }
 
 // skipTo passes over records that have been had in another way.
-func (t *tail) skipTo(offset int64) {
-	t.next, t.floor, t.end, t.seek = offset, offset, max(t.end, offset), true
+func (t *tail) skipTo(offset, end int64) {
+	t.next, t.floor, t.end, t.seek = offset, offset, max(t.end, end), true
 }
 
 func (t *tail) behind() bool { return t.next < t.end }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sort"
 	"strings"
@@ -22,6 +23,11 @@ const (
 	// callTimeout bounds one batch. It is far less than the time that ClickHouse remembers an insert's token.
 	callTimeout = time.Minute
 )
+
+// A batch takes many times its size while it is made into columns, so there are no more large ones at once than cores.
+const largeBatch = 1024
+
+var largeBatches = make(chan struct{}, runtime.GOMAXPROCS(0))
 
 // Job names the job that copies a stream to ClickHouse.
 func Job(stream string) string { return "clickhouse." + stream }
@@ -71,6 +77,14 @@ func Run[I, V any](ctx context.Context, db *DB, log *stream.Log, s events.Stream
 }
 
 func writeAll[I, V any](ctx context.Context, s events.Stream[I, V], writers []*writer[V], records []stream.Record[V]) error {
+	if len(records) > largeBatch {
+		select {
+		case largeBatches <- struct{}{}:
+			defer func() { <-largeBatches }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	for month := range byMonth(s, records) {
@@ -137,8 +151,9 @@ func (w *writer[V]) write(ctx context.Context, records []stream.Record[V]) error
 
 func (w *writer[V]) send(ctx context.Context, token string, columns []any) error {
 	settings := clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": token, "async_insert": 0})
+	withdraw := announceSizes(w.columns, columns)
 	batch, err := w.db.inserts.PrepareBatch(clickhouse.Context(ctx, settings), "INSERT INTO "+w.name+" ("+strings.Join(w.columns, ", ")+")")
-	if err != nil {
+	if withdraw(); err != nil {
 		return err
 	}
 	defer batch.Close()

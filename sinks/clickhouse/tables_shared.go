@@ -39,8 +39,9 @@ func rejected[I, V any](s events.Stream[I, V]) Table[V] {
 // ocsfRecords renders from the verdicts rather than reading sluice.ocsf, which can hold a record twice.
 func ocsfRecords[I, V any](s events.Stream[I, V], render func(*V) []ocsf.Record) Table[V] {
 	type row struct {
-		*ocsf.Record
-		text string
+		auditID, tenant, text string
+		when                  time.Time
+		class                 int
 	}
 	rows := func(rows []row, v *V) ([]row, error) {
 		records := render(v)
@@ -49,15 +50,16 @@ func ocsfRecords[I, V any](s events.Stream[I, V], render func(*V) []ocsf.Record)
 			if err != nil {
 				return nil, err
 			}
-			rows = append(rows, row{&records[i], string(text)})
+			r := &records[i]
+			rows = append(rows, row{r.AuditID, r.Metadata.TenantUID, string(text), r.When(), r.ClassUID})
 		}
 		return rows, nil
 	}
 	return newTable(s, "ocsf", rows,
-		col("audit_id", func(r row) string { return r.AuditID }),
-		col("time", func(r row) time.Time { return r.When() }),
-		col("tenant", func(r row) string { return r.Metadata.TenantUID }),
-		col("class_uid", func(r row) uint16 { return uint16(r.ClassUID) }),
+		col("audit_id", func(r row) string { return r.auditID }),
+		col("time", func(r row) time.Time { return r.when }),
+		col("tenant", func(r row) string { return r.tenant }),
+		col("class_uid", func(r row) uint16 { return uint16(r.class) }),
 		col("record", func(r row) string { return r.text }),
 	)
 }

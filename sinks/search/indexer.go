@@ -87,7 +87,7 @@ func (s *Service) Index(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		rest, wanted := time.Duration(float64(time.Since(began))*(1/s.EmbedCPU-1)), chan chan struct{}(nil)
+		rest, wanted := time.Duration(float64(time.Since(began))*(1/x.share()-1)), chan chan struct{}(nil)
 		if idle = min(2*idle, maxIdle); busy {
 			idle = minIdle
 		} else {
@@ -104,6 +104,16 @@ func (s *Service) Index(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+}
+
+func (x *indexer) isFlooded() bool { return time.Since(x.flooded) < lull }
+
+// share returns how much of a core to use. In a flood, verdicts need it more.
+func (x *indexer) share() float64 {
+	if x.isFlooded() {
+		return x.EmbedCPU / 4
+	}
+	return x.EmbedCPU
 }
 
 func (x *indexer) resume(ctx context.Context) error {
@@ -139,7 +149,7 @@ func (x *indexer) step(ctx context.Context) (busy bool, err error) {
 	maps.Copy(x.last, last)
 	x.looked = time.Now()
 	for _, l := range x.lanes {
-		if l.allowed && time.Since(x.flooded) < lull {
+		if l.allowed && x.isFlooded() {
 			return busy, nil
 		}
 		for _, partition := range slices.Sorted(maps.Keys(x.last)) {
