@@ -2,8 +2,8 @@ package secrets
 
 import "strings"
 
-// nameEndings has every way in which a name that kindOfName knows can end.
-const nameEndings = "password passwd pwd pass credentials passphrase cookie signature key_base pw secret pat token authorization key auth sig credential"
+// nameEndings has every way in which a name that kindOfName knows can end, apart from "pw".
+const nameEndings = "password passwd pwd pass credentials passphrase cookie signature key_base secret pat token authorization key auth sig credential"
 
 // kindOfName says what a variable, field, header or long flag holds, going by
 // how its name ends. It returns "" for most words.

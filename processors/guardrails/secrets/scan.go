@@ -57,7 +57,7 @@ func sketch(word string) uint {
 	return (uint(word[0]|0x20)*961 + uint(word[len(word)-1]|0x20)*31 + uint(len(word))*2053) % uint(len(known))
 }
 
-// known marks the sketches of keywords and of clients' names, and endings the last two letters of whatever kindOfName knows.
+// known marks the sketches of keywords and of clients' names, and endings the last three letters of whatever kindOfName knows.
 var known, endings [1 << 13]bool
 
 func init() {
@@ -70,12 +70,13 @@ func init() {
 }
 
 func ending(word string) uint {
-	return uint(word[max(0, len(word)-2)]&31)<<5 | uint(word[len(word)-1]&31)
+	n := len(word)
+	return (uint(word[max(0, n-3)]&31)<<8 ^ uint(word[max(0, n-2)]&31)<<4 ^ uint(word[n-1]&31)) % uint(len(endings))
 }
 
 // mayMatter is false for most words of prose. It is for a word that a space follows.
 func mayMatter(word string) bool {
-	return word[0] == '-' || known[sketch(word)] || endings[ending(word)]
+	return word[0] == '-' || known[sketch(word)] || endings[ending(word)] || endsIn(word, "pw")
 }
 
 // punctuation handles c, the byte before next, and returns where to go on.

@@ -220,3 +220,13 @@ func BenchmarkWorstCases(b *testing.B) {
 		}
 	}
 }
+
+func TestNoNameIsSkipped(t *testing.T) {
+	for word := range strings.FieldsSeq(nameEndings + " pw") {
+		for _, name := range []string{word, "DB_" + strings.ToUpper(word), "db-" + word} {
+			if kindOfName(name) != "" && !mayMatter(name) {
+				t.Errorf("%s is skipped", name)
+			}
+		}
+	}
+}
