@@ -67,3 +67,11 @@ func Value[T any](field *T) (value T) {
 	}
 	return value
 }
+
+// Optional returns an optional field for a text, which is null if the text is empty.
+func Optional(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

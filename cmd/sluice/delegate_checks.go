@@ -178,7 +178,7 @@ func (c *delegatePresentCommand) prove(ctx context.Context, api *client.Client) 
 		return nil, err
 	}
 	offer, err := ca2a.ParseOffer(text)
-	request := &ca2a.Request{Chain: chain, Capability: c.Capability, RecordID: cmp.Or(c.RecordID, "rec-"+strings.ToLower(rand.Text()[:20])), ParentRecordHash: optional(c.Parent)}
+	request := &ca2a.Request{Chain: chain, Capability: c.Capability, RecordID: cmp.Or(c.RecordID, "rec-"+strings.ToLower(rand.Text()[:20])), ParentRecordHash: events.Optional(c.Parent)}
 	if err == nil && payload != nil {
 		request.Sealed, err = ca2a.Seal(rand.Reader, offer.ChannelKey, payload, nil)
 	}

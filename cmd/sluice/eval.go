@@ -25,8 +25,8 @@ type actionFlags struct {
 func (f *actionFlags) action(cwd string) events.Action {
 	here, _ := os.Getwd() // the firewall does without
 	return events.Action{
-		Agent: optional(f.Agent), Session: optional(f.Session), Cwd: optional(cmp.Or(cwd, here)), Context: optional(f.Context),
-		Pipeline: optional(f.Pipeline), Workspace: optional(f.Workspace), GroundRules: optional(f.GroundRules),
+		Agent: events.Optional(f.Agent), Session: events.Optional(f.Session), Cwd: events.Optional(cmp.Or(cwd, here)), Context: events.Optional(f.Context),
+		Pipeline: events.Optional(f.Pipeline), Workspace: events.Optional(f.Workspace), GroundRules: events.Optional(f.GroundRules),
 	}
 }
 

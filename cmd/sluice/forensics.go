@@ -59,7 +59,7 @@ func (c *importCommand) Run(ctx context.Context, g *globals) error {
 			return err
 		}
 		for _, action := range actions {
-			action.Agent = cmp.Or(optional(c.Agent), action.Agent)
+			action.Agent = cmp.Or(events.Optional(c.Agent), action.Agent)
 		}
 		job.Progress = progress
 		known, err = job.Run(ctx, actions)

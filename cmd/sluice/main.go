@@ -163,13 +163,6 @@ func printJSON(value any) error {
 	return err
 }
 
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}
-
 // readText reads a file as people save it, with or without a byte order mark.
 func readText(path string) (string, error) {
 	file, err := open(path)

@@ -120,7 +120,7 @@ func (e *event) action(host *Host) (*events.Action, error) {
 	if tool == "" || input == nil {
 		return nil, errors.New("it names no tool, or has no input for it")
 	}
-	action := &events.Action{Agent: new(host.Agent), Session: optional(e.Session)}
+	action := &events.Action{Agent: new(host.Agent), Session: events.Optional(e.Session)}
 	cwd := e.Cwd
 	if cwd == "" && len(e.Roots) > 0 {
 		cwd = e.Roots[0]
@@ -138,7 +138,7 @@ func (e *event) action(host *Host) (*events.Action, error) {
 	} else {
 		action.Tool, action.Command = &tool, Describe(input)
 	}
-	action.Cwd = optional(cwd)
+	action.Cwd = events.Optional(cwd)
 	e.identify(host, action)
 	return action, nil
 }
@@ -257,10 +257,3 @@ func (e *event) outcome(action *events.Action) *client.Outcome {
 var exitCode = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^"Exit code (\d{1,3})\b|with exit code (\d{1,3})>"|\\nExit Code: (\d{1,3})\\nProcess Group`)
 })
-
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}

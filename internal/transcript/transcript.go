@@ -200,7 +200,7 @@ func (r *reader) codex(text []byte) error {
 
 // call adds a tool call: a shell's as its command, and any other as its input under the tool's name.
 func (r *reader) call(agent, id, tool string, input []byte, isShell bool) error {
-	action := &events.Action{Command: string(input), EventID: optional(id), Agent: &agent, Session: optional(cmp.Or(r.session, r.name)), Tool: &tool}
+	action := &events.Action{Command: string(input), EventID: events.Optional(id), Agent: &agent, Session: events.Optional(cmp.Or(r.session, r.name)), Tool: &tool}
 	var shell struct {
 		Command          jsontext.Value `json:"command"`
 		Cmd              string         `json:"cmd"`
@@ -220,7 +220,7 @@ func (r *reader) call(agent, id, tool string, input []byte, isShell bool) error 
 	if strings.TrimSpace(action.Command) == "" {
 		return nil // such as a look at a running command's output
 	}
-	action.Command, action.Cwd = strings.ToValidUTF8(action.Command, "\uFFFD"), optional(cwd)
+	action.Command, action.Cwd = strings.ToValidUTF8(action.Command, "\uFFFD"), events.Optional(cwd)
 	return r.add(action)
 }
 
@@ -254,11 +254,4 @@ func (r *reader) add(action *events.Action) error {
 		r.actions = append(r.actions, action)
 	}
 	return err
-}
-
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }

@@ -10,7 +10,7 @@ import (
 const maxPlain = 2048
 
 // plainParser builds the same tree as the full parser for the commonest lines:
-// literal words and redirections, joined by |, &&, || and ;. It declines anything
+// literal assignments, words and redirections, joined by |, &&, || and ;. It declines anything
 // else. It exists because the full parser's allocations cost more than all the judging.
 type plainParser struct {
 	text string
@@ -20,6 +20,7 @@ type plainParser struct {
 	calls     arena[syntax.CallExpr]
 	binaries  arena[syntax.BinaryCmd]
 	redirects arena[syntax.Redirect]
+	assigns   arena[syntax.Assign]
 	words     arena[syntax.Word]
 	lits      arena[syntax.Lit]
 	singles   arena[syntax.SglQuoted]
@@ -35,6 +36,7 @@ func (p *plainParser) reset() {
 	p.calls.reset()
 	p.binaries.reset()
 	p.redirects.reset()
+	p.assigns.reset()
 	p.words.reset()
 	p.lits.reset()
 	p.singles.reset()
@@ -116,15 +118,26 @@ func (p *plainParser) chain(pipes bool) *syntax.Stmt {
 func (p *plainParser) command() *syntax.Stmt {
 	p.skipSpaces()
 	stmt := p.stmts.add(syntax.Stmt{Position: p.pos()})
+	var assigns []*syntax.Assign
+	for name := p.assignedName(); name != nil; name = p.assignedName() {
+		value := p.word()
+		if value == nil {
+			return nil
+		}
+		assigns = append(assigns, p.assigns.add(syntax.Assign{Name: name, Value: value}))
+		if p.skipSpaces(); p.atEnd() {
+			stmt.Cmd = p.calls.add(syntax.CallExpr{Assigns: assigns})
+			return stmt
+		}
+	}
 	first := p.word()
 	if first == nil || !isProgramWord(first) {
 		return nil
 	}
 	args := append(p.wordLists.take(8), first)
 	for {
-		switch p.skipSpaces(); p.peek() {
-		case 0, '|', '&', ';':
-			stmt.Cmd = p.calls.add(syntax.CallExpr{Args: args})
+		if p.skipSpaces(); p.atEnd() {
+			stmt.Cmd = p.calls.add(syntax.CallExpr{Assigns: assigns, Args: args})
 			return stmt
 		}
 		if redirect := p.redirect(); redirect != nil {
@@ -139,6 +152,24 @@ func (p *plainParser) command() *syntax.Stmt {
 			return nil
 		}
 	}
+}
+
+// atEnd reports whether a command ends here.
+func (p *plainParser) atEnd() bool {
+	c := p.peek()
+	return c == 0 || c == '|' || c == '&' || c == ';'
+}
+
+// assignedName consumes NAME=, or returns nil.
+func (p *plainParser) assignedName() *syntax.Lit {
+	rest := p.text[p.at:]
+	n := strings.IndexByte(rest[:plainLength(rest)], '=')
+	if n < 0 || !syntax.ValidName(rest[:n]) {
+		return nil
+	}
+	name := p.literal(n)
+	p.at++
+	return name
 }
 
 // isProgramWord rules out assignments and the words that start another kind of statement.

@@ -41,7 +41,7 @@ func TestPlainParserAgreesWithTheFullOne(t *testing.T) {
 	}
 	rng, accepted := rand.New(rand.NewPCG(3, 4)), 0
 	for range 12_000 {
-		text := "cmd"[:3*rng.IntN(2)]
+		text := []string{"", "cmd", "cmd", "X=1"}[rng.IntN(4)]
 		for range 1 + rng.IntN(8) {
 			text += pieces[rng.IntN(len(pieces))]
 		}

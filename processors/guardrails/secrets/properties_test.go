@@ -108,7 +108,9 @@ func attacks(t *testing.T) (commands []string) {
 			t.Fatal(err)
 		}
 		for _, rule := range pack.Rules {
-			commands = append(commands, rule.Must...)
+			if rule.ID != "canary" { // it is harmless, and stands for no attack
+				commands = append(commands, rule.Must...)
+			}
 		}
 	}
 	if len(commands) == 0 {
