@@ -34,8 +34,8 @@ type Follower[V any] struct {
 }
 
 const (
-	maxFollowedRecords = 16 << 10
-	maxFollowedBytes   = 8 << 20
+	maxFollowedRecords = 8 << 10
+	maxFollowedBytes   = 4 << 20
 )
 
 // Follow runs a follower until ctx ends.
@@ -89,7 +89,7 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 
 // wait returns the time until the next batch, given the size of the last and how long that took to grow.
 func (f *Follower[V]) wait(records int, took time.Duration) time.Duration {
-	if records < maxFollowedRecords/16 {
+	if records < maxFollowedRecords/8 {
 		return f.Interval
 	}
 	return max(f.Interval, min(f.BusyInterval, took*maxFollowedRecords*3/4/time.Duration(records)))
