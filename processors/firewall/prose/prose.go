@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -51,7 +52,8 @@ func Normalize(text string) (normal string, hidden bool) {
 			out[n], n, afterSpace = c, n+int(1&^(isSpace&afterSpace)), isSpace
 		}
 	}
-	return string(joinSpacedLetters(bytes.TrimSuffix(out[:n], []byte(" ")))), hidden
+	out = joinSpacedLetters(bytes.TrimSuffix(out[:n], []byte(" ")))
+	return unsafe.String(unsafe.SliceData(out), len(out)), hidden // nothing else has the bytes
 }
 
 const lowBits, highBits = 0x0101010101010101, 0x8080808080808080

@@ -40,11 +40,14 @@ func (s *scanner) scan() {
 		for i++; i < len(text) && isWord(text[i]); {
 			i++
 		}
-		if start >= s.readTo && (at(text, i) != ' ' || mayMatter(text[start:i])) {
+		next := at(text, i)
+		if (mayMatter(text[start:i]) || next == '=') && start >= s.readTo {
 			s.word(start, i)
 		}
-		if i-start >= shortestToken || at(text, i) == '.' {
+		if i-start >= shortestToken || next == '.' {
 			i = max(i, s.token(start, i))
+		} else if next == ' ' {
+			i++
 		}
 	}
 }
@@ -74,9 +77,10 @@ func ending(word string) uint {
 	return (uint(word[max(0, n-3)]&31)<<8 ^ uint(word[max(0, n-2)]&31)<<4 ^ uint(word[n-1]&31)) % uint(len(endings))
 }
 
-// mayMatter is false for most words of prose. It is for a word that a space follows.
+// mayMatter is false for most words of prose. It does not hold for a word before "=", whose ending can be anything.
 func mayMatter(word string) bool {
-	return word[0] == '-' || known[sketch(word)] || endings[ending(word)] || endsIn(word, "pw")
+	n := len(word)
+	return word[0] == '-' || known[sketch(word)] || endings[ending(word)] || n > 2 && word[n-2]|0x20 == 'p' && word[n-1]|0x20 == 'w'
 }
 
 // punctuation handles c, the byte before next, and returns where to go on.
