@@ -14,9 +14,12 @@ demo: build
 demo-console: build
 	go run ./internal/demo --stay bin/sluice
 
-# One package at a time: several start brokers and ClickHouse, and the machine may have two cores.
-test: tools lint
-	go test -race -p 1 -timeout 18m ./...
+# Installing mostly waits for the network, so it overlaps with linting, which includes go vet.
+# The end-to-end tests run apart: they start two servers at a time, and the machine may have two cores.
+test:
+	$(MAKE) --no-print-directory -j4 tools lint
+	go test -race -vet=off -p 2 -timeout 10m $$(go list ./... | grep -v /internal/e2e)
+	go test -race -vet=off -parallel 2 -timeout 15m ./internal/e2e
 
 lint: $(LINT) $(PYTHON)/mypy $(TOOLS)/node/installed
 	@test -z "$$(gofmt -l cmd events internal processors replay schemas sinks | tee /dev/stderr)"

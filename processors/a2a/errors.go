@@ -2,7 +2,6 @@ package a2a
 
 import (
 	"fmt"
-	"net/http"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,20 +21,20 @@ type Error struct {
 
 // The kinds of Error. Those that A2A has no code for have one outside its range.
 var (
-	NotJSON        = Error{Code: -32700, Status: http.StatusBadRequest, Name: "INVALID_ARGUMENT", Reason: "PARSE_ERROR"}
-	InvalidRequest = Error{Code: -32600, Status: http.StatusBadRequest, Name: "INVALID_ARGUMENT", Reason: "INVALID_REQUEST"}
-	NoSuchMethod   = Error{Code: -32601, Status: http.StatusNotFound, Name: "NOT_FOUND", Reason: "METHOD_NOT_FOUND"}
-	InvalidParams  = Error{Code: -32602, Status: http.StatusBadRequest, Name: "INVALID_ARGUMENT", Reason: "INVALID_PARAMS"}
-	Unreachable    = Error{Code: -32603, Status: http.StatusBadGateway, Name: "UNAVAILABLE", Reason: "AGENT_UNREACHABLE"}
-	TimedOut       = Error{Code: -32603, Status: http.StatusGatewayTimeout, Name: "DEADLINE_EXCEEDED", Reason: "AGENT_TIMED_OUT"}
-	Unavailable    = Error{Code: -32603, Status: http.StatusServiceUnavailable, Name: "UNAVAILABLE", Reason: "GATEWAY_UNAVAILABLE"}
-	TaskNotFound   = Error{Code: -32001, Status: http.StatusNotFound, Name: "NOT_FOUND", Reason: "TASK_NOT_FOUND"}
-	NotSupported   = Error{Code: -32005, Status: http.StatusUnsupportedMediaType, Name: "INVALID_ARGUMENT", Reason: "CONTENT_TYPE_NOT_SUPPORTED"}
-	InvalidReply   = Error{Code: -32006, Status: http.StatusBadGateway, Name: "INTERNAL", Reason: "INVALID_AGENT_RESPONSE"}
-	Blocked        = Error{Code: -31001, Status: http.StatusForbidden, Name: "PERMISSION_DENIED", Reason: "BLOCKED"}
-	NotGranted     = Error{Code: -31002, Status: http.StatusForbidden, Name: "PERMISSION_DENIED", Reason: "NOT_GRANTED"}
-	RateLimited    = Error{Code: -31003, Status: http.StatusTooManyRequests, Name: "RESOURCE_EXHAUSTED", Reason: "RATE_LIMITED"}
-	TooLarge       = Error{Code: -31004, Status: http.StatusRequestEntityTooLarge, Name: "INVALID_ARGUMENT", Reason: "TOO_LARGE"}
+	NotJSON        = Error{Code: -32700, Status: 400, Name: "INVALID_ARGUMENT", Reason: "PARSE_ERROR"}
+	InvalidRequest = Error{Code: -32600, Status: 400, Name: "INVALID_ARGUMENT", Reason: "INVALID_REQUEST"}
+	NoSuchMethod   = Error{Code: -32601, Status: 404, Name: "NOT_FOUND", Reason: "METHOD_NOT_FOUND"}
+	InvalidParams  = Error{Code: -32602, Status: 400, Name: "INVALID_ARGUMENT", Reason: "INVALID_PARAMS"}
+	Unreachable    = Error{Code: -32603, Status: 502, Name: "UNAVAILABLE", Reason: "AGENT_UNREACHABLE"}
+	TimedOut       = Error{Code: -32603, Status: 504, Name: "DEADLINE_EXCEEDED", Reason: "AGENT_TIMED_OUT"}
+	Unavailable    = Error{Code: -32603, Status: 503, Name: "UNAVAILABLE", Reason: "GATEWAY_UNAVAILABLE"}
+	TaskNotFound   = Error{Code: -32001, Status: 404, Name: "NOT_FOUND", Reason: "TASK_NOT_FOUND"}
+	NotSupported   = Error{Code: -32005, Status: 415, Name: "INVALID_ARGUMENT", Reason: "CONTENT_TYPE_NOT_SUPPORTED"}
+	InvalidReply   = Error{Code: -32006, Status: 502, Name: "INTERNAL", Reason: "INVALID_AGENT_RESPONSE"}
+	Blocked        = Error{Code: -31001, Status: 403, Name: "PERMISSION_DENIED", Reason: "BLOCKED"}
+	NotGranted     = Error{Code: -31002, Status: 403, Name: "PERMISSION_DENIED", Reason: "NOT_GRANTED"}
+	RateLimited    = Error{Code: -31003, Status: 429, Name: "RESOURCE_EXHAUSTED", Reason: "RATE_LIMITED"}
+	TooLarge       = Error{Code: -31004, Status: 413, Name: "INVALID_ARGUMENT", Reason: "TOO_LARGE"}
 )
 
 // Because returns an error of this kind.
@@ -77,7 +76,7 @@ func (r *Request) Answer(e *Error) (status int, body []byte) {
 		}
 		answer = map[string]any{"jsonrpc": "2.0", "id": jsontext.Value(r.id), "error": map[string]any{"code": e.Code, "message": e.Message, "data": data}}
 		if e.Code <= -32000 && e.Reason != Unavailable.Reason || e.Code == Blocked.Code {
-			status = http.StatusOK
+			status = 200
 		}
 	}
 	body, _ = json.Marshal(answer, json.Deterministic(true), events.LenientText, jsontext.PreserveRawStrings(true)) // it holds only plain values

@@ -1,9 +1,6 @@
 package a2a
 
-import (
-	"net/http"
-	"strings"
-)
+import "strings"
 
 // The operations, under their names in A2A 1.0.
 const (
@@ -81,7 +78,7 @@ func RouteOf(method string, segments []string) (Route, bool) {
 			}
 		}
 	}
-	return Route{Base: segments}, method == http.MethodPost
+	return Route{Base: segments}, method == "POST"
 }
 
 func match(route, method string, segments []string) (task string, ok bool) {
