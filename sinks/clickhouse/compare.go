@@ -29,23 +29,33 @@ type Comparison func(ctx context.Context, record *stream.Entry) (*Difference, er
 // Compare returns the Comparison of one partition. It must be called before the log is read, so that
 // no table is ahead of it. Rows may be missing after record due, since the sink may not have come to them.
 func (db *DB) Compare(ctx context.Context, name string, partition int32, due int64) (Comparison, error) {
-	switch name {
-	case events.Control.Name:
-		return compare(ctx, db, name, partition, due, ControlTables())
-	case events.Actions.Name:
-		return compare(ctx, db, name, partition, due, ActionTables())
-	case events.Messages.Name:
-		return compare(ctx, db, name, partition, due, MessageTables())
-	case events.Deliveries.Name:
-		return compare(ctx, db, name, partition, due, DeliveryTables())
-	case events.Calls.Name:
-		return compare(ctx, db, name, partition, due, CallTables())
-	case events.Delegations.Name:
-		return compare(ctx, db, name, partition, due, DelegationTables())
-	case events.Blocks.Name:
-		return compare(ctx, db, name, partition, due, BlockTables())
+	for _, set := range tableSets() {
+		if set.stream == name {
+			return set.compare(ctx, db, partition, due)
+		}
 	}
 	return nil, fmt.Errorf("there is no stream %s", name)
+}
+
+// A tableSet is one stream's tables, without their type.
+type tableSet struct {
+	stream  string
+	names   []string
+	compare func(ctx context.Context, db *DB, partition int32, due int64) (Comparison, error)
+}
+
+func tableSets() []tableSet {
+	return []tableSet{
+		tableSetOf(events.Control, ControlTables()), tableSetOf(events.Actions, ActionTables()), tableSetOf(events.Messages, MessageTables()),
+		tableSetOf(events.Deliveries, DeliveryTables()), tableSetOf(events.Calls, CallTables()),
+		tableSetOf(events.Delegations, DelegationTables()), tableSetOf(events.Blocks, BlockTables()),
+	}
+}
+
+func tableSetOf[I, V any](s events.Stream[I, V], tables []Table[V]) tableSet {
+	return tableSet{s.Name, tableNames(tables), func(ctx context.Context, db *DB, partition int32, due int64) (Comparison, error) {
+		return compare(ctx, db, s.Name, partition, due, tables)
+	}}
 }
 
 func compare[V any](ctx context.Context, db *DB, name string, partition int32, due int64, tables []Table[V]) (Comparison, error) {
@@ -161,18 +171,11 @@ func text(value any) string {
 // Strays returns a row of each table that names a stream or a partition which does not fill that table.
 func (db *DB) Strays(ctx context.Context, partitions map[string]int) (strays []*Difference, err error) {
 	known := map[string][]string{}
-	add := func(stream string, tables []string) {
-		for _, table := range tables {
-			known[table] = append(known[table], fmt.Sprintf("log_stream = '%s' AND log_partition < %d", stream, partitions[stream]))
+	for _, set := range tableSets() {
+		for _, table := range set.names {
+			known[table] = append(known[table], fmt.Sprintf("log_stream = '%s' AND log_partition < %d", set.stream, partitions[set.stream]))
 		}
 	}
-	add(events.Control.Name, tableNames(ControlTables()))
-	add(events.Actions.Name, tableNames(ActionTables()))
-	add(events.Messages.Name, tableNames(MessageTables()))
-	add(events.Deliveries.Name, tableNames(DeliveryTables()))
-	add(events.Calls.Name, tableNames(CallTables()))
-	add(events.Delegations.Name, tableNames(DelegationTables()))
-	add(events.Blocks.Name, tableNames(BlockTables()))
 	for _, table := range slices.Sorted(maps.Keys(known)) {
 		query := fmt.Sprintf("SELECT toString(tuple(*)) FROM %s WHERE NOT (%s) OR log_seq >= bitShiftLeft(toUInt64(1), 48) LIMIT 1", table, strings.Join(known[table], " OR "))
 		err := db.each(ctx, query, nil, func(rows driver.Rows) error {
