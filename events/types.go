@@ -217,6 +217,10 @@ type Stamp struct {
 	Origin *Origin `avro:"origin" json:"origin"`
 	// Set, in place of the content, if admission refused the record.
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
+	// The sender's W3C traceparent header, if it was valid, in version 00.
+	Traceparent string `avro:"traceparent" json:"traceparent"`
+	// The tracestate header that came with it, if it was valid, short and free of secrets.
+	Tracestate string `avro:"tracestate" json:"tracestate"`
 }
 
 // Step moves an open case on: a task, a review, or an evaluation that waits for Gate 2.
