@@ -77,21 +77,12 @@ func (b *bench) idleLaptop(ctx context.Context, data string) error {
 	if err != nil {
 		return err
 	}
-	process, err := launch.Process(data)
+	id, err := launch.Process(data)
 	if err != nil {
 		return err
 	}
 	time.Sleep(8 * time.Second)
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process))
-	if err != nil {
-		report("the local server's memory", "not measured without /proc")
-		return nil //nolint:nilerr // as on macOS
-	}
-	megabytes := func(name string) (size float64) {
-		_, rest, _ := strings.Cut(string(status), name+":")
-		_, _ = fmt.Sscan(rest, &size) // 0 misses the target
-		return size * 1024 / 1e6
-	}
+	megabytes := process(id).megabytes
 	resident := megabytes("VmRSS")
 	b.target(fmt.Sprintf("the local server, idle after %d calls and their outcomes", storedCalls), "%.1f MB", resident, 60, resident > 0 && resident < 60)
 	report("  of which is its own, and not the mapped binary", "%.1f MB", megabytes("RssAnon"))

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/conc/pool"
@@ -20,6 +20,7 @@ const rounds = 3
 type sample struct {
 	times   []time.Duration
 	elapsed time.Duration
+	cpu     time.Duration // this program's
 }
 
 func (s *sample) rate() float64 { return float64(len(s.times)) / s.elapsed.Seconds() }
@@ -38,15 +39,15 @@ type caller func(ctx context.Context, n int) error
 // compare takes turns between the contestants, so that a noisy spell on the machine falls on all.
 func (b *bench) compare(ctx context.Context, callers int, contestants ...caller) ([]sample, error) {
 	samples := make([]sample, len(contestants))
-	var calls atomic.Int64
+	self := process(os.Getpid())
 	for range rounds {
 		for i, call := range contestants {
-			began := time.Now()
+			began, cpu := time.Now(), self.cpu()
 			group := pool.NewWithResults[[]time.Duration]().WithContext(ctx).WithCancelOnError().WithFirstError()
 			for range callers {
 				group.Go(func(ctx context.Context) (times []time.Duration, err error) {
 					for at := time.Now(); err == nil && at.Sub(began) < b.duration; at = time.Now() {
-						err = call(ctx, int(calls.Add(1)))
+						err = call(ctx, int(b.calls.Add(1)))
 						times = append(times, time.Since(at))
 					}
 					return times, err
@@ -58,6 +59,7 @@ func (b *bench) compare(ctx context.Context, callers int, contestants ...caller)
 			}
 			samples[i].times = append(samples[i].times, slices.Concat(times...)...)
 			samples[i].elapsed += time.Since(began)
+			samples[i].cpu += self.cpu() - cpu
 			// Let the sinks finish, or the next contestant would pay for them.
 			time.Sleep(1500 * time.Millisecond)
 		}
@@ -77,22 +79,31 @@ func (b *bench) http(ctx context.Context) error {
 		return err
 	}
 	defer loop.close()
-	return b.withServer(ctx, func(server *launch.Server) error {
-		evaluate := b.evaluator(keepAlive(server), nil)
-		for _, callers := range []int{1, 64} {
-			samples, err := b.compare(ctx, callers, loop.call, evaluate)
-			if err != nil {
-				return err
+	for _, from := range b.corpus.crowds() {
+		err := b.withServer(ctx, func(server *launch.Server) error {
+			evaluate := newWires(server).evaluator(from.action)
+			for _, callers := range []int{1, 64} {
+				used := meter(server)
+				samples, err := b.compare(ctx, callers, loop.call, evaluate)
+				if err != nil {
+					return err
+				}
+				bare, sluice, cpu := &samples[0], &samples[1], used()
+				cpu.load = sluice.cpu
+				report(fmt.Sprintf("bare produce-consume-produce-consume loop, %d calling", callers), "%v; %.1f µs of CPU each", bare, microsEach(bare.cpu, len(bare.times)))
+				report(fmt.Sprintf("POST /v1/evaluate, %d calling, %s", callers, from.name), "%v", sluice)
+				report("  CPU for each call", "%s", cpu.each(len(sluice.times)))
+				if ratio := sluice.quantile(0.5) / bare.quantile(0.5); callers == 1 {
+					b.target("  its median over the bare loop's", "%.2f times", ratio, 1.5, ratio <= 1.5)
+				} else {
+					b.atLeast("  its rate over the bare loop's", "%.2f times", sluice.rate()/bare.rate(), 1)
+				}
 			}
-			bare, sluice := &samples[0], &samples[1]
-			report(fmt.Sprintf("bare produce-consume-produce-consume loop, %d calling", callers), "%v", bare)
-			report(fmt.Sprintf("POST /v1/evaluate, %d calling", callers), "%v", sluice)
-			if callers == 1 {
-				report("  its median over the bare loop's", "%.2f times", sluice.quantile(0.5)/bare.quantile(0.5))
-			} else {
-				b.atLeast("  its rate over the bare loop's", "%.2f times", sluice.rate()/bare.rate(), 0.5)
-			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }

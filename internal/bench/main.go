@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"regexp"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"example.com/sluice/internal/embedded"
@@ -24,6 +25,7 @@ type bench struct {
 	events   int
 	duration time.Duration
 	corpus   *corpus
+	calls    atomic.Int64 // numbers them, so that none is made twice
 	missed   int
 }
 
@@ -32,6 +34,7 @@ var parts = []struct {
 	run  func(*bench, context.Context) error
 }{
 	{"pipeline", (*bench).pipeline},
+	{"busy", (*bench).busyPipeline},
 	{"http", (*bench).http},
 	{"policy", (*bench).largePolicy},
 	{"judge", (*bench).hangingJudge},

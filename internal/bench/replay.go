@@ -9,8 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -103,7 +101,7 @@ func timeRun(command *exec.Cmd, count int) (rate float64, megabytes int, err err
 	for ticks := time.Tick(50 * time.Millisecond); ; {
 		select {
 		case <-ticks:
-			megabytes = max(megabytes, peakMegabytes(&launch.Server{Process: command.Process}))
+			megabytes = max(megabytes, int(process(command.Process.Pid).peak()))
 		case err := <-ended:
 			return perSecond(count, began), megabytes, err
 		}
@@ -157,20 +155,6 @@ func (b *bench) writeArchive(ctx context.Context, path string, count int) error 
 		})
 	}
 	return errors.Join(workers.Wait(), archive.Close(), buffered.Flush())
-}
-
-// fill returns once SQL counts every event that it has produced.
-func (b *bench) fill(ctx context.Context, server *launch.Server) error {
-	if err := b.produce(ctx, server, b.events); err != nil {
-		return err
-	}
-	for rows := 0; rows != b.events; {
-		count, err := server.Command(ctx, "sql", "SELECT least((SELECT count() FROM evaluations), (SELECT countIf(class_uid = 6003) FROM ocsf))").Output()
-		if rows, _ = strconv.Atoi(strings.TrimSpace(string(count))); err != nil || rows > b.events {
-			return fmt.Errorf("%d rows for %d events: %v", rows, b.events, err) //nolint:errorlint // it may be nil
-		}
-	}
-	return nil
 }
 
 func (b *bench) checkRate(ctx context.Context) (float64, error) {
