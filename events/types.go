@@ -487,6 +487,8 @@ type Tenant struct {
 	History bool `avro:"history" json:"history"`
 	// How long a review waits for approval, and an approval for its use. The default is an hour.
 	ApprovalSeconds *int `avro:"approval_seconds" json:"approvalSeconds"`
+	// The existing topics that its sources may read: names, or prefixes that end in *.
+	Topics []string `avro:"topics" json:"topics"`
 }
 
 // Features are the parts of Sluice that a plan can switch off. Each is on unless it is false.
@@ -821,6 +823,42 @@ type Author struct {
 	OnEquivocation string `avro:"on_equivocation" json:"onEquivocation"`
 }
 
+// Mapping has paths into a source's records, such as input.command or /attributes/tool.name. Only command is required.
+type Mapping struct {
+	// The command: a text, a list of arguments, or a tool's arguments as an object.
+	Command string `avro:"command" json:"command"`
+	// The producer's own id.
+	EventID string `avro:"event_id" json:"eventId"`
+	// Who is asking.
+	Agent string `avro:"agent" json:"agent"`
+	// The agent's conversation or run.
+	Session string `avro:"session" json:"session"`
+	// The folder that the command would run in.
+	Cwd string `avro:"cwd" json:"cwd"`
+	// The tool being called.
+	Tool string `avro:"tool" json:"tool"`
+	// Free text, or an object.
+	Context string `avro:"context" json:"context"`
+	// The producer's own time, in RFC 3339 or since 1970.
+	OccurredAt string `avro:"occurred_at" json:"occurredAt"`
+}
+
+// Source is a topic that a tenant already has, whose JSON or Avro records are read as actions.
+type Source struct {
+	// The topic's whole name. Sluice only reads it.
+	Topic string `avro:"topic" json:"topic"`
+	// Where a record has each part of an action.
+	Fields Mapping `avro:"fields" json:"fields"`
+	// Conditions such as type=tool_call. A record that fails one is passed over.
+	Only []string `avro:"only" json:"only"`
+	// The agent of a record that names none.
+	Agent string `avro:"agent" json:"agent"`
+	// The id or slug of a pipeline whose checks are added.
+	Pipeline string `avro:"pipeline" json:"pipeline"`
+	// Where the first reading of the topic begins. The default is its oldest record.
+	Since *time.Time `avro:"since" json:"since"`
+}
+
 // Resource is a piece of policy. The field for the change's kind is set.
 type Resource struct {
 	// Kind tenant.
@@ -857,6 +895,8 @@ type Resource struct {
 	Revocation *Revocation `avro:"revocation" json:"revocation"`
 	// Kind author.
 	Author *Author `avro:"author" json:"author"`
+	// Kind source.
+	Source *Source `avro:"source" json:"source"`
 }
 
 // PolicyChange asks to create, update or delete one resource.
