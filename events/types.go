@@ -161,6 +161,8 @@ type Result struct {
 	TaskState string `avro:"task_state" json:"taskState"`
 	// The approval's state, for a review.
 	Approval string `avro:"approval" json:"approval"`
+	// Set if the record was not on an in topic, but on this one of the tenant's own.
+	Topic string `avro:"topic" json:"topic"`
 }
 
 // Rejected is a record on sluice.rejected: an input that got no verdict.

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/conc/panics"
@@ -46,6 +47,9 @@ type Log struct {
 	archive *archive
 
 	feeds sync.Map // place → *feed
+	// trusted is the public key under which a trim must be signed, and notes has by place the last that was found.
+	trusted atomic.Value
+	notes   sync.Map
 
 	mu      sync.Mutex
 	faults  map[string]error
