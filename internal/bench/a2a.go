@@ -143,8 +143,8 @@ func (b *bench) a2aRate(ctx context.Context, agent string, sluice a2aCaller) err
 	report("ReverseProxy with the same durable writes, 64 calling", "%v", &samples[0])
 	report("LiteLLM "+liteLLMVersion+", no guardrails or database, 64 calling", "%v", &samples[1])
 	report("A2A gateway, three guardrails and the record, 64 calling", "%v", &samples[2])
-	b.atLeast("  its rate over the ReverseProxy's", "%.2f times", samples[2].rate()/samples[0].rate(), 0.5)
-	b.atLeast("  its rate over LiteLLM's", "%.1f times", samples[2].rate()/samples[1].rate(), 10)
+	b.versus("A2A gateway, 64 calling", "%.0f/s", samples[2].rate(), "ReverseProxy", samples[0].rate(), least(0.5))
+	b.versus("A2A gateway, 64 calling", "%.0f/s", samples[2].rate(), "LiteLLM", samples[1].rate(), least(10))
 	if samples, err = b.compare(ctx, 1, sluice.send); err == nil {
 		report("A2A gateway, 1 calling", "%v", &samples[0])
 	}
@@ -171,7 +171,6 @@ func (b *bench) openStreams(ctx context.Context, server *launch.Server, caller a
 	if err := opening.Wait(); err != nil {
 		return err
 	}
-	peak := float64(peakMegabytes(server))
-	b.target(fmt.Sprint("the server's peak memory with ", streams, " open streams"), "%.0f MB", peak, 300, peak < 300)
+	b.atMost(fmt.Sprint("A2A gateway, peak memory with ", streams, " open streams"), "%.0f MB", processOf(server).peak(), 300)
 	return nil
 }

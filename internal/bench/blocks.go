@@ -150,10 +150,10 @@ func (b *bench) blocks(ctx context.Context) error {
 		smallRates, largeRates, ratios = append(smallRates, atSmall), append(largeRates, atLarge), append(ratios, atLarge/atSmall)
 	}
 	median := func(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[rounds/2] }
-	b.atLeast("Blocks verified and decided on one core, at 1,000", "%.0f blocks/s", median(smallRates), 10_000)
-	b.atLeast("  at 1,000,000", "%.0f blocks/s", median(largeRates), 10_000)
-	b.atLeast("  the second rate over the first (5% is noise)", "%.2f", median(ratios), 0.95)
-	b.target("  memory for each block, with event ids", "%.0f bytes", perBlock, 300, perBlock < 300)
+	b.atLeast("blocks decided on one core, in a lace of 1,000", "%.0f/s", median(smallRates), 10_000)
+	b.atLeast("blocks decided on one core, in a lace of 1,000,000", "%.0f/s", median(largeRates), 10_000)
+	b.atLeast("blocks, the larger lace's rate over the smaller's (5% is noise)", "%.2f", median(ratios), 0.95)
+	b.atMost("blocks, memory for each, with event ids", "%.0f bytes", perBlock, 300)
 	return b.withServer(ctx, func(server *launch.Server) error { return b.blocksThroughKafka(ctx, server, &weaver{key: key}) })
 }
 
@@ -185,6 +185,6 @@ func (b *bench) blocksThroughKafka(ctx context.Context, server *launch.Server, w
 			return errors.Join(fmt.Errorf("%d rows and %d added, of %d blocks", rows, added, len(all)), err)
 		}
 	}
-	b.atLeast(fmt.Sprintf("Blocks from Kafka to ClickHouse, %d", len(all)), "%.0f blocks/s", perSecond(len(all), began), 10_000)
+	b.atLeast(fmt.Sprintf("Kafka to ClickHouse, %d blocks", len(all)), "%.0f/s", perSecond(len(all), began), 10_000)
 	return nil
 }

@@ -46,11 +46,8 @@ func (b *bench) delegations(ctx context.Context) error {
 		}
 		reference, fresh, seen = reference+theirs, fresh+first, seen+again
 	}
-	report("ca2a-runtime 0.4.0, chains of 3 credentials, on one core", "%.0f chains/s", rounds*chains/reference)
-	report("Sluice, every credential new", "%.0f chains/s", rounds*chains/fresh)
-	b.atLeast("  its rate over the reference's", "%.1f times", reference/fresh, 2)
-	report("Sluice, credentials seen before", "%.0f chains/s", rounds*chains/seen)
-	b.atLeast("  its rate over the reference's", "%.1f times", reference/seen, 10)
+	b.versus("chains of 3 new credentials, on one core", "%.0f/s", rounds*chains/fresh, "ca2a-runtime", rounds*chains/reference, least(2))
+	b.versus("chains of 3 credentials seen before, on one core", "%.0f/s", rounds*chains/seen, "ca2a-runtime", rounds*chains/reference, least(10))
 	return b.withServer(ctx, func(server *launch.Server) error { return b.hops(ctx, server) })
 }
 

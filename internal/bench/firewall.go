@@ -41,8 +41,7 @@ func (b *bench) firewall(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cc-safety-net: %w", err)
 	}
-	report("cc-safety-net "+safetyNetVersion+", its library call, warm", "%.0f commands/s", peer)
-	b.atLeast("  Sluice's rate over it", "%.0f times", rate/peer, 50)
+	b.versus("both gates, on one core", "%.0f commands/s", rate, "cc-safety-net", peer, least(50))
 
 	state = windows.New()
 	for n := range 1_000_000 {
@@ -51,6 +50,9 @@ func (b *bench) firewall(ctx context.Context) error {
 	busy := state.Len()
 	judge(gates, state, "ls", windows.Event{Time: began.Add(48 * time.Hour)})
 	report("windows held for a million sessions, and once they idle", "%d, then %d", busy, state.Len())
+	if state.Len() > 0 {
+		return fmt.Errorf("%d windows outlived their sessions", state.Len())
+	}
 	return nil
 }
 

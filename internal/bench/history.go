@@ -26,7 +26,7 @@ var historySQL = []string{
 	fmt.Sprintf(`INSERT INTO evaluations (audit_id, time, tenant, agent, command, verdict, allowed, gate, rule, rules, waivers, earlier, secrets, policy_version, log_partition, log_seq, log_time)
 	WITH toUInt64(number %% %[2]d) AS text, joinGet('texts', 'rule', text) AS ruling, number %% 1000 = 200 AS waived, intDiv(number, 1000) + 1 AS version,
 		fromUnixTimestamp64Milli(toUnixTimestamp64Milli(now64()) - toInt64((%[1]d - number) * %[3]d)) AS at
-	SELECT concat('evt_', number), at, 'default', concat('agent-', intDiv(number, 16) %% 1000), joinGet('texts', 'command', text),
+	SELECT concat('evt_', number), at, 'default', if(number = 77, 'rare', concat('agent-', intDiv(number, 16) %% 1000)), joinGet('texts', 'command', text),
 		joinGet('texts', 'verdict', text), ruling = '', ruling != '', ruling,
 		multiIf(waived, ['git-clean'], ruling != '', [ruling], []), multiIf(waived, [concat('exception_', version)], ruling != '', [''], []),
 		if(number %% 1000 = 100, [concat('evt_', number - 2), concat('evt_', number - 1)], []), if(number %% 1000 = 1, ['github'], []), version, 99, number + 1, at

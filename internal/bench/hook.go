@@ -57,7 +57,7 @@ func (b *bench) hook(ctx context.Context) (err error) {
 	report("the first hook, which makes a log and starts the server", "%.0f ms", first.quantile(0.5))
 	report("cc-safety-net's hook process", times, theirs.quantile(0.5), theirs.quantile(0.95), theirCPU.quantile(0.5))
 	report("sluice hook claude, with its durable record", times, ours.quantile(0.5), ours.quantile(0.95), ourCPU.quantile(0.5))
-	b.atLeast("  cc-safety-net's median over that", "%.1f times", theirs.quantile(0.5)/ours.quantile(0.5), 5)
+	b.versus("a whole hook process, median", "%.1f ms", ours.quantile(0.5), "cc-safety-net", theirs.quantile(0.5), most(0.2))
 	return b.idleLaptop(ctx, data)
 }
 
@@ -83,8 +83,7 @@ func (b *bench) idleLaptop(ctx context.Context, data string) error {
 	}
 	time.Sleep(8 * time.Second)
 	megabytes := process(id).megabytes
-	resident := megabytes("VmRSS")
-	b.target(fmt.Sprintf("the local server, idle after %d calls and their outcomes", storedCalls), "%.1f MB", resident, 60, resident > 0 && resident < 60)
+	b.atMost(fmt.Sprintf("the local server, idle after %d calls and their outcomes", storedCalls), "%.1f MB", megabytes("VmRSS"), 60)
 	report("  of which is its own, and not the mapped binary", "%.1f MB", megabytes("RssAnon"))
 	return nil
 }

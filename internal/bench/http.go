@@ -61,7 +61,7 @@ func (b *bench) compare(ctx context.Context, callers int, contestants ...caller)
 			samples[i].elapsed += time.Since(began)
 			samples[i].cpu += self.cpu() - cpu
 			// Let the sinks finish, or the next contestant would pay for them.
-			time.Sleep(1500 * time.Millisecond)
+			time.Sleep(min(b.duration, 1500*time.Millisecond))
 		}
 	}
 	return samples, nil
@@ -79,7 +79,11 @@ func (b *bench) http(ctx context.Context) error {
 		return err
 	}
 	defer loop.close()
-	for _, from := range b.corpus.crowds() {
+	crowds := b.corpus.crowds()
+	if b.short {
+		crowds = crowds[:1]
+	}
+	for _, from := range crowds {
 		err := b.withServer(ctx, func(server *launch.Server) error {
 			evaluate := newWires(server).evaluator(from.action)
 			for _, callers := range []int{1, 64} {
@@ -91,12 +95,13 @@ func (b *bench) http(ctx context.Context) error {
 				bare, sluice, cpu := &samples[0], &samples[1], used()
 				cpu.load = sluice.cpu
 				report(fmt.Sprintf("bare produce-consume-produce-consume loop, %d calling", callers), "%v; %.1f µs of CPU each", bare, microsEach(bare.cpu, len(bare.times)))
-				report(fmt.Sprintf("POST /v1/evaluate, %d calling, %s", callers, from.name), "%v", sluice)
+				what := fmt.Sprintf("POST /v1/evaluate, %d calling, %s", callers, from.name)
+				report(what, "%v", sluice)
 				report("  CPU for each call", "%s", cpu.each(len(sluice.times)))
-				if ratio := sluice.quantile(0.5) / bare.quantile(0.5); callers == 1 {
-					b.target("  its median over the bare loop's", "%.2f times", ratio, 1.5, ratio <= 1.5)
+				if callers == 1 {
+					b.versus(what+", median", "%.2f ms", sluice.quantile(0.5), "bare loop", bare.quantile(0.5), most(1.5))
 				} else {
-					b.atLeast("  its rate over the bare loop's", "%.2f times", sluice.rate()/bare.rate(), 1)
+					b.versus(what, "%.0f/s", sluice.rate(), "bare loop", bare.rate(), least(1))
 				}
 			}
 			return nil

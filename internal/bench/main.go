@@ -19,56 +19,101 @@ import (
 	"example.com/sluice/internal/minilm"
 )
 
-// A bench is one run's settings and inputs.
+// A bench is one run's settings, inputs and results.
 type bench struct {
-	binary   string
-	events   int
-	duration time.Duration
-	corpus   *corpus
-	calls    atomic.Int64 // numbers them, so that none is made twice
-	missed   int
+	binary     string
+	events     int
+	duration   time.Duration
+	short      bool
+	only, skip string
+	corpus     *corpus
+	calls      atomic.Int64 // numbers them, so that none is made twice
+	rows       []row
 }
 
-var parts = []struct {
-	name string
-	run  func(*bench, context.Context) error
-}{
-	{"pipeline", (*bench).pipeline},
-	{"busy", (*bench).busyPipeline},
-	{"http", (*bench).http},
-	{"policy", (*bench).largePolicy},
-	{"judge", (*bench).hangingJudge},
-	{"webhooks", (*bench).webhooks},
-	{"queries", (*bench).queries},
-	{"firewall", (*bench).firewall},
-	{"a2a", (*bench).a2a},
-	{"scan", (*bench).scan},
-	{"delegations", (*bench).delegations},
-	{"blocks", (*bench).blocks},
-	{"replay", (*bench).replay},
-	{"hook", (*bench).hook},
+// Each part is in the runs of one length, and all longer ones.
+const (
+	everyday = iota
+	whole
+	byName
+)
+
+type part struct {
+	name   string
+	length int
+	run    func(*bench, context.Context) error
+}
+
+var parts = []part{
+	{"pipeline", everyday, (*bench).pipeline},
+	{"busy", everyday, (*bench).busyPipeline},
+	{"streams", everyday, (*bench).streams},
+	{"http", everyday, (*bench).http},
+	{"policy", whole, (*bench).largePolicy},
+	{"judge", whole, (*bench).hangingJudge},
+	{"webhooks", everyday, (*bench).webhooks},
+	{"firewall", everyday, (*bench).firewall},
+	{"a2a", whole, (*bench).a2a},
+	{"scan", everyday, (*bench).scan},
+	{"delegations", whole, (*bench).delegations},
+	{"blocks", whole, (*bench).blocks},
+	{"replay", everyday, (*bench).replay},
+	{"hook", whole, (*bench).hook},
+	{"steady-10m", whole, (*bench).steady},
+	{"queries-10m", whole, (*bench).queries},
+	{"archives-10m", whole, (*bench).replayArchives},
 }
 
 func main() {
 	embedded.RunEngineIfChild()
 	log.SetFlags(0)
 	b := &bench{}
-	flag.IntVar(&b.events, "events", 500_000, "events to send through Kafka")
-	flag.DurationVar(&b.duration, "duration", 3*time.Second, "length of each timed round")
-	only := flag.String("only", "", "run the parts whose names match this pattern")
+	flag.IntVar(&b.events, "events", 500_000, "events to send through Kafka; the parts named -10m take 20 times as many")
+	flag.DurationVar(&b.duration, "duration", 2*time.Second, "length of each timed round")
+	flag.BoolVar(&b.short, "short", false, "run the main parts only, and briefly")
+	flag.StringVar(&b.only, "only", "", "run the parts whose names match this pattern")
+	flag.StringVar(&b.skip, "skip", "^$", "leave out the parts whose names match this pattern")
 	flag.Parse()
+	if b.short {
+		b.events, b.duration = 200_000, time.Second
+		flag.Parse() // what was given still holds
+	}
 	if b.binary = flag.Arg(0); b.binary == "" {
 		log.Fatal("usage: bench [flags] PATH-TO-SLUICE")
 	}
-	if err := b.run(*only); err != nil {
+	if err := b.run(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func (b *bench) run(only string) (err error) {
+func (b *bench) chosen() (chosen []part, err error) {
+	only, onlyErr := regexp.Compile(b.only)
+	skip, skipErr := regexp.Compile(b.skip)
+	if err := errors.Join(onlyErr, skipErr); err != nil {
+		return nil, err
+	}
+	longest := whole
+	if b.only != "" {
+		longest = byName
+	} else if b.short {
+		longest = everyday
+	}
+	for _, p := range parts {
+		if p.length <= longest && only.MatchString(p.name) && !skip.MatchString(p.name) {
+			chosen = append(chosen, p)
+		}
+	}
+	if chosen == nil {
+		err = errors.New("-only and -skip leave no part to run")
+	}
+	return chosen, err
+}
+
+// run goes on after a part that fails, so that a long run still gives its table.
+func (b *bench) run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	wanted, err := regexp.Compile(only)
+	chosen, err := b.chosen()
 	if err != nil {
 		return err
 	}
@@ -82,38 +127,19 @@ func (b *bench) run(only string) (err error) {
 		return err
 	}
 	fmt.Printf("%d cores, %s/%s, commands from %s\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, b.corpus.path)
-	for _, part := range parts {
-		if wanted.MatchString(part.name) {
-			fmt.Println()
-			if err := part.run(b, ctx); err != nil {
-				return fmt.Errorf("%s: %w", part.name, err)
-			}
+	var failures []error
+	for began := time.Now(); len(chosen) > 0 && ctx.Err() == nil; chosen = chosen[1:] {
+		fmt.Printf("\n%s, at %v\n", chosen[0].name, time.Since(began).Round(time.Second))
+		if err := chosen[0].run(b, ctx); err != nil {
+			log.Print(err)
+			failures = append(failures, fmt.Errorf("%s failed: %w", chosen[0].name, err))
 		}
 	}
-	fmt.Printf("\n%d targets missed\n", b.missed)
-	return nil
+	return errors.Join(append(failures, printTable(os.Stdout, b.rows))...)
 }
 
-func report(what, format string, figures ...any) {
-	fmt.Printf("%-58s %s\n", what, fmt.Sprintf(format, figures...))
-}
-
-// atLeast reports a figure that has a target.
-func (b *bench) atLeast(what, format string, figure, target float64) {
-	b.target(what, format, figure, target, figure >= target)
-}
-
-func (b *bench) target(what, format string, figure, target float64, met bool) {
-	outcome := "met"
-	if !met {
-		outcome = "MISSED"
-		b.missed++
-	}
-	report(what, format+"   (target "+format+": %s)", figure, target, outcome)
-}
-
-// withServer runs measure against a new embedded server with its default settings, once its ClickHouse is up.
-func (b *bench) withServer(ctx context.Context, measure func(*launch.Server) error, flags ...string) error {
+// withNode runs measure against a new server, with its default settings but for the flags.
+func (b *bench) withNode(ctx context.Context, measure func(*launch.Server) error, flags ...string) error {
 	data, err := os.MkdirTemp("", "sluice-bench")
 	if err != nil {
 		return err
@@ -123,8 +149,16 @@ func (b *bench) withServer(ctx context.Context, measure func(*launch.Server) err
 	if err != nil {
 		return err
 	}
-	if err = server.Command(ctx, "sql", "SELECT 1").Run(); err == nil {
-		err = measure(server)
-	}
+	err = measure(server)
 	return errors.Join(err, server.Stop())
+}
+
+// withServer is withNode, once the server's ClickHouse is up.
+func (b *bench) withServer(ctx context.Context, measure func(*launch.Server) error, flags ...string) error {
+	return b.withNode(ctx, func(server *launch.Server) error {
+		if output, err := server.Command(ctx, "sql", "SELECT 1").CombinedOutput(); err != nil {
+			return fmt.Errorf("sluice sql: %w: %s", err, output)
+		}
+		return measure(server)
+	}, flags...)
 }

@@ -39,6 +39,10 @@ func (b *bench) busyPipeline(ctx context.Context) error {
 	return b.pipelineOf(ctx, b.corpus.crowds()[1], b.events)
 }
 
+func (b *bench) steady(ctx context.Context) error {
+	return b.pipelineOf(ctx, b.corpus.crowds()[0], 20*b.events)
+}
+
 func (b *bench) pipelineOf(ctx context.Context, from crowd, count int) error {
 	return b.withServer(ctx, func(server *launch.Server) error { return b.timeFlood(ctx, server, from, count) })
 }

@@ -36,7 +36,7 @@ func (b *bench) largePolicy(ctx context.Context) error {
 			}
 			report("POST /v1/evaluate with no policy, 64 calling", "%v", &samples[0])
 			report("with 10,000 pipelines and keys, and 100 patterns", "%v", &samples[1])
-			b.atLeast("  its rate over that with no policy", "%.2f times", samples[1].rate()/samples[0].rate(), 0.5)
+			b.versus("POST /v1/evaluate under a large policy", "%.0f/s", samples[1].rate(), "no policy", samples[0].rate(), least(0.5))
 			return nil
 		})
 	})
@@ -90,7 +90,7 @@ func (b *bench) hangingJudge(ctx context.Context) error {
 			}
 			report("POST /v1/evaluate with no judge, 1 calling", "%v", &samples[0])
 			report("while 64 others wait for a judge that hangs", "%v", &samples[1])
-			b.atLeast("  its rate over that with no judge", "%.2f times", samples[1].rate()/samples[0].rate(), 0.8)
+			b.versus("POST /v1/evaluate beside a judge that hangs", "%.0f/s", samples[1].rate(), "no judge", samples[0].rate(), least(0.8))
 			return nil
 		}, "--judge-url", judge.URL, "--judge-model", "hangs")
 	})

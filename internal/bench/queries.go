@@ -21,7 +21,7 @@ var pageValues = strings.NewReplacer("'acme'", "'default'", "'builder'", "'agent
 var timedPaths = []string{
 	"/v1/search/attacks?q=credential+access", "/v1/search/audit?q=credential+access", "/v1/search/attacks?q=privilege+escalation",
 	"/v1/search/attacks?q=git+status", "/v1/search/audit?q=git+status", "/v1/search/audit?q=etc+shadow",
-	"/v1/audit", "/v1/audit?agent=agent-7", "/v1/audit?verdict=block", "/v1/audit?q=git+status",
+	"/v1/audit", "/v1/audit?agent=agent-7", "/v1/audit?agent=rare", "/v1/audit?verdict=block", "/v1/audit?q=git+status",
 }
 
 // queries times the documented queries, the searches and export, over HTTP.
@@ -32,25 +32,31 @@ func (b *bench) queries(ctx context.Context) error {
 	}
 	return b.withHistory(ctx, func(writer, reader string) error {
 		return b.withServer(ctx, func(server *launch.Server) error {
+			var slowestQuery, slowestPath float64
 			for _, query := range documented {
 				body, _ := json.Marshal(map[string]string{"query": pageValues.Replace(query.SQL)})
-				if err := b.timeRequest(ctx, server, query.Heading, http.MethodPost, "/v1/sql", body); err != nil {
+				if err := timeRequest(ctx, server, &slowestQuery, query.Heading, http.MethodPost, "/v1/sql", body); err != nil {
 					return err
 				}
 			}
 			for _, path := range timedPaths {
-				if err := b.timeRequest(ctx, server, "GET "+path, http.MethodGet, path, nil); err != nil {
+				if err := timeRequest(ctx, server, &slowestPath, "GET "+path, http.MethodGet, path, nil); err != nil {
 					return err
 				}
 			}
+			b.atMost("the slowest documented query, on 10 million evaluations", "%.0f ms", slowestQuery, 200)
+			b.atMost("the slowest search or page of /v1/audit, on the same", "%.0f ms", slowestPath, 200)
+			var peaks []float64
 			for _, share := range []time.Duration{100, 10} {
 				began := time.Now()
 				size, err := fetch(ctx, server, http.MethodGet, "/v1/audit/export?from="+began.Add(-historySpan/share).UTC().Format(time.RFC3339), nil)
 				if err != nil {
 					return err
 				}
-				report("GET /v1/audit/export", "%d MB in %.1f s; the server's peak memory is %d MB", size>>20, time.Since(began).Seconds(), peakMegabytes(server))
+				report("GET /v1/audit/export", "%d MB in %.1f s; the server's peak memory is %.0f MB", size>>20, time.Since(began).Seconds(), processOf(server).peak())
+				peaks = append(peaks, processOf(server).peak())
 			}
+			b.versus("export, peak memory", "%.0f MB", peaks[1], "a tenth as much", peaks[0], sameMemory)
 			return nil
 		}, "--clickhouse", writer, "--clickhouse-reader", reader)
 	})
@@ -65,7 +71,7 @@ func fetch(ctx context.Context, server *launch.Server, method, path string, body
 	return io.Copy(io.Discard, response.Body)
 }
 
-func (b *bench) timeRequest(ctx context.Context, server *launch.Server, what, method, path string, body []byte) error {
+func timeRequest(ctx context.Context, server *launch.Server, slowest *float64, what, method, path string, body []byte) error {
 	median, err := medianOf(7, func() error {
 		size, err := fetch(ctx, server, method, path, body)
 		if err == nil && size == 0 {
@@ -76,6 +82,7 @@ func (b *bench) timeRequest(ctx context.Context, server *launch.Server, what, me
 	if err != nil {
 		return err
 	}
-	b.target(what, "%.0f ms", median, 200, median < 200)
+	report("  "+what, "%.0f ms", median)
+	*slowest = max(*slowest, median)
 	return nil
 }

@@ -37,7 +37,7 @@ func (b *bench) replay(ctx context.Context) error {
 		return err
 	}
 	report("sluice check --json", "%.0f lines/s", checked)
-	err = b.withServer(ctx, func(server *launch.Server) error {
+	return b.withServer(ctx, func(server *launch.Server) error {
 		if err := b.fill(ctx, server); err != nil {
 			return err
 		}
@@ -45,26 +45,22 @@ func (b *bench) replay(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		b.atLeast(fmt.Sprintf("sluice replay verify, %d from the broker", b.events), "%.0f evaluations/s", verified, replayTarget)
-		b.atLeast("  over the rate of sluice check", "%.2f times", verified/checked, 0.5)
+		b.atLeast(fmt.Sprintf("sluice replay verify, %d from the broker", b.events), "%.0f/s", verified, replayTarget)
+		b.versus("sluice replay verify", "%.0f/s", verified, "sluice check", checked, least(0.5))
 		backtest := server.Command(ctx, "replay", "diff", "--policy", "-", "--fail-on", "none")
 		backtest.Stdin = bytes.NewReader([]byte(benchPack))
 		tried, _, err := timeRun(backtest, b.events)
 		if err != nil {
 			return err
 		}
-		b.atLeast("sluice replay diff, with a rule pack", "%.0f evaluations/s", tried, replayTarget)
+		b.atLeast("sluice replay diff, with a rule pack", "%.0f/s", tried, replayTarget)
 		rebuilt, _, err := timeRun(server.Command(ctx, "replay", "rebuild"), b.events)
-		report("sluice replay rebuild", "%.0f evaluations/s", rebuilt)
+		report("sluice replay rebuild", "%.0f/s", rebuilt)
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return b.replayArchives(ctx)
 }
 
-// replayArchives compares the memory of two sizes. Through Kafka, the larger would take a quarter of an hour to make.
+// replayArchives compares the memory of two sizes. It makes them itself, so as to set the events' times.
 func (b *bench) replayArchives(ctx context.Context) error {
 	folder, err := os.MkdirTemp("", "sluice-bench")
 	if err != nil {
@@ -81,12 +77,11 @@ func (b *bench) replayArchives(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		b.atLeast(fmt.Sprintf("sluice replay verify, %d from a file", count), "%.0f evaluations/s", rate, replayTarget)
+		b.atLeast(fmt.Sprintf("sluice replay verify, %d from a file", count), "%.0f/s", rate, replayTarget)
 		report("  its peak memory", "%d MB", peak)
 		peaks = append(peaks, float64(peak))
 	}
-	const most = 1.2 // the collector's timing alone moves a peak by a tenth
-	b.target("  for ten times as many", "%.2f times", peaks[1]/peaks[0], most, peaks[1]/peaks[0] <= most)
+	b.versus("sluice replay verify, peak memory", "%.0f MB", peaks[1], "a tenth as many", peaks[0], sameMemory)
 	return nil
 }
 

@@ -53,6 +53,6 @@ func (b *bench) scan(context.Context) error {
 		report("clean text through guardrail "+name+", one core", "%.0f MB/s", alone)
 	}
 	all, err := rate(allGuardrails...)
-	b.atLeast("  through all three", "%.0f MB/s", all, 100)
+	b.atLeast("clean text through all three guardrails, one core", "%.0f MB/s", all, 100)
 	return err
 }

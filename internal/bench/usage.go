@@ -50,8 +50,6 @@ func (p process) child() process {
 
 func processOf(server *launch.Server) process { return process(server.Process.Pid) }
 
-func peakMegabytes(server *launch.Server) int { return int(processOf(server).peak()) }
-
 // A usage is the CPU time of a server, its ClickHouse and this program, which makes the load.
 type usage struct{ server, clickhouse, load time.Duration }
 
