@@ -52,6 +52,7 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) (err error) {
 	if c.LogFormat == "text" || c.LogFormat == "auto" && terminal.Is(os.Stderr) {
 		c.Logger = slog.New(slog.NewTextHandler(os.Stderr, options))
 	}
+	server.LimitMemory(ctx, c.Config)
 	err = server.Run(untilSignal(ctx), c.Config, func(connection *client.Connection) {
 		c.Logger.Info("ready", "url", connection.URL, "kafka", strings.Join(connection.Kafka.Brokers, ","), "data", c.Data)
 	})

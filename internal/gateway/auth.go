@@ -19,7 +19,9 @@ func (g *Gateway) authorize(c *call, permissions ...string) (err error) {
 	if token == "" {
 		return &client.APIError{Status: http.StatusUnauthorized, Message: "send an API key as Authorization: Bearer KEY"}
 	}
-	if c.policy, err = g.Policies.Fresh(c.ctx); err != nil {
+	if isProbe(c.r) {
+		c.policy = g.Policies.Latest() // metrics matter most when the brokers can't be reached
+	} else if c.policy, err = g.Policies.Fresh(c.ctx); err != nil {
 		return err
 	}
 	if c.key, err = g.keyOf(c.policy, token, time.Now()); err != nil {
@@ -37,7 +39,7 @@ func (g *Gateway) authorize(c *call, permissions ...string) (err error) {
 			return events.Reject(events.CodeUnknownTenant, "there is no tenant %q", events.Clip(other, events.MaxNameBytes))
 		}
 	}
-	return nil
+	return enter(c.w, c.key.Tenant)
 }
 
 // tokenOf also takes the key as a Basic password, which is all that some registry clients can send.

@@ -75,7 +75,8 @@ func (g *Gateway) awaitJudge(c *call, pending *events.Case) (*events.Case, error
 	if pending.Awaiting != events.AwaitJudge {
 		return pending, nil
 	}
-	ctx, cancel := g.longWait(c, time.Until(pending.Deadline)+AnswerTimeout)
+	// Unlike a long wait, this goes on while the node drains.
+	ctx, cancel := context.WithTimeout(c.r.Context(), time.Until(pending.Deadline)+AnswerTimeout)
 	defer cancel()
 	open, err := g.queryCase(ctx, c, pending.ID, events.AwaitJudge)
 	if err == nil && open == nil {

@@ -3,6 +3,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 
 	"example.com/sluice/events"
 	"example.com/sluice/events/client"
+	"example.com/sluice/internal/metrics"
 	"example.com/sluice/internal/outbound"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/processors/admit"
@@ -52,6 +54,9 @@ type Gateway struct {
 	Origins []string
 	// Stopping ends long waits, so that they do not hold up a clean stop.
 	Stopping context.Context
+	Monitor  Monitor
+	Metrics  metrics.Registry
+	Load     Load
 
 	logins logins
 	counts sync.Map // tenant → taskCounts
@@ -168,13 +173,13 @@ func (g *Gateway) Handler() http.Handler {
 	g.mountConsole(mux)
 	mux.Handle(RegistryPath+"/", http.StripPrefix(RegistryPath, g.registry()))
 	if len(g.Origins) == 0 {
-		return mux
+		return g.bounded(mux)
 	}
 	return cors.New(cors.Options{
 		AllowedOrigins: g.Origins, AllowedMethods: []string{http.MethodGet, http.MethodPost, http.MethodPatch, http.MethodDelete},
 		AllowedHeaders: append([]string{"Authorization", "Idempotency-Key", client.TenantHeader}, requestHeaders...),
 		ExposedHeaders: append([]string{auditHeader}, replyHeaders...),
-	}).Handler(mux)
+	}).Handler(g.bounded(mux))
 }
 
 func serveOpenAPI(c *call) error {
@@ -187,12 +192,20 @@ type status struct {
 	Status string `json:"status"`
 }
 
-func (g *Gateway) ready(c *call) error {
+// Ready returns nil if callers should come to this node.
+func (g *Gateway) Ready(ctx context.Context) error {
+	if g.Load.Draining.Load() {
+		return errors.New("the server is stopping")
+	}
 	err := g.Node.Ready()
 	if err == nil {
-		_, err = g.Policies.Fresh(c.ctx)
+		_, err = g.Policies.Fresh(ctx)
 	}
-	if err != nil {
+	return err
+}
+
+func (g *Gateway) ready(c *call) error {
+	if err := g.Ready(c.ctx); err != nil {
 		return &client.APIError{Status: http.StatusServiceUnavailable, Message: "not ready", Reason: err.Error()}
 	}
 	return c.reply(http.StatusOK, status{"ready"})

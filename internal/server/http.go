@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"container/list"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -19,6 +20,7 @@ import (
 
 	"example.com/sluice/internal/embedded"
 	"example.com/sluice/internal/gateway"
+	"example.com/sluice/internal/stream"
 )
 
 func (s *server) listen() (net.Listener, error) {
@@ -40,21 +42,44 @@ func (s *server) listen() (net.Listener, error) {
 	return listener, nil
 }
 
-// serve answers HTTP. On stopping, it lets the callers in progress get their verdicts first.
-func (s *server) serve(listener net.Listener) {
+// serve answers HTTP. It returns the node's first step in stopping, which needs all other parts to be running still.
+func (s *server) serve(listener net.Listener) (drain func()) {
+	flags := &Operations{}
+	requests, bodyBytes, sockets := flags.limits()
+	s.gateway.Load.Limit(requests, bodyBytes, &s.gateway.Metrics)
+	open := &connections{limit: sockets, shed: func() { s.gateway.Load.Shed("connections") }, open: map[net.Conn]*list.Element{}}
+	s.gateway.Monitor = &monitor{server: s, connections: open, since: stream.Now()}
+	serving, giveUp := context.WithCancel(context.Background())
+
 	stopping, stop := context.WithCancel(context.Background())
 	s.gateway.Stopping = stopping
 	web := &http.Server{
 		Handler: s.gateway.Handler(), MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 	}
+	web.ConnState, web.BaseContext = open.changed, func(net.Listener) context.Context { return serving }
+	web.HTTP2 = &http.HTTP2Config{MaxReadFrameSize: 16 << 10, WriteByteTimeout: web.ReadTimeout}
+
+	shutDown := func(patience time.Duration) {
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		_ = web.Shutdown(ctx) // the next step deals with those that remain
+	}
 	s.run(func(context.Context) error { return web.Serve(listener) }, func(ctx context.Context) error {
 		<-ctx.Done()
 		stop()
-		draining, cancel := context.WithTimeout(context.Background(), gateway.AnswerTimeout)
-		defer cancel()
-		return errors.Join(web.Shutdown(draining), web.Close())
+		giveUp() // so that any callers that remain get a 503, and not a broken connection
+		shutDown(time.Second)
+		return web.Close()
 	})
+	return func() {
+		s.gateway.Load.Draining.Store(true)
+		inProgress, _ := s.gateway.Load.Requests()
+		s.config.Logger.Info("draining", "requests", inProgress, "delay", flags.DrainDelay.String())
+		time.Sleep(flags.DrainDelay)
+		stop()
+		shutDown(flags.DrainTimeout)
+	}
 }
 
 func (s *server) newProxy(client *http.Client) (*gateway.Proxy, error) {

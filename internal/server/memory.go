@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 const (
@@ -15,6 +17,17 @@ const (
 	// slackBytes is the least garbage that is worth a collection.
 	slackBytes = 2 << 20
 )
+
+// LimitMemory makes Go's memory limit follow the container's, unless GOMEMLIMIT is set.
+func LimitMemory(ctx context.Context, config Config) {
+	share := 0.9
+	if config.ClickHouse == "" {
+		share = 0.4 // the embedded one may take half
+	}
+	if _, err := memlimit.Set(memlimit.WithRatio(share), memlimit.WithRefreshInterval(ctx, time.Minute)); err != nil {
+		config.Logger.Debug("no memory limit was found", "error", err)
+	}
+}
 
 // freeIdleMemory gives memory back once work has stopped. Left alone, Go would keep all that the last burst needed.
 func (s *server) freeIdleMemory(ctx context.Context) error {

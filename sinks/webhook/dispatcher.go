@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/sluice/events"
+	"example.com/sluice/internal/metrics"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/processors/admit"
 	"example.com/sluice/processors/control"
@@ -24,9 +25,15 @@ type Dispatcher struct {
 	Client   *http.Client
 	Policies *stream.Policies
 	Admitter *admit.Admitter // opens webhooks' secrets
+	Backlog  *metrics.Series
 
 	mu    sync.Mutex
 	lanes map[[2]string]*lane
+}
+
+// Backlog returns the series for a Dispatcher.
+func Backlog(r *metrics.Registry) *metrics.Series {
+	return r.Gauge("sluice_webhook_backlog", "Deliveries in this node's partitions that are due, being tried or waiting for a retry.").With()
 }
 
 // A lane is one webhook's deliveries that are due.

@@ -19,11 +19,15 @@ import (
 )
 
 const (
+	jobName = "webhooks"
 	// routeInterval is the least time between batches of verdicts.
 	routeInterval = 50 * time.Millisecond
 	// maxAge keeps a job whose position has been lost from sending all of history again.
 	maxAge = 24 * time.Hour
 )
+
+// Job names the job that routes a topic.
+func Job(topic string) string { return jobName + "." + topic }
 
 // A Router queues a delivery for each event that a webhook wants.
 type Router struct {
@@ -39,7 +43,7 @@ type Router struct {
 
 // Run routes until ctx ends.
 func (r *Router) Run(ctx context.Context) (err error) {
-	if r.pubSub, err = stream.NewPubSub(r.Log, "webhooks"); err != nil {
+	if r.pubSub, err = stream.NewPubSub(r.Log, jobName); err != nil {
 		return err
 	}
 	defer r.pubSub.Close()
@@ -71,7 +75,11 @@ func route[I, V any](r *Router, s events.Stream[I, V], notify func(control.Polic
 		if err != nil {
 			return nil, err
 		}
-		return r.messages(notify(policy, verdict))
+		inputs, subject := notify(policy, verdict), s.SubjectStamp(verdict)
+		for _, input := range inputs {
+			input.Stamp.Traceparent, input.Stamp.Tracestate = subject.Traceparent, subject.Tracestate
+		}
+		return r.messages(inputs)
 	})
 }
 
