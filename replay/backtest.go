@@ -38,7 +38,7 @@ type backtest struct {
 
 // Diff runs a backtest. Verdicts that differ are folded as they would have been, so their effects on later ones show too.
 func (h *History) Diff(ctx context.Context, request *Backtest) (*Outcome, error) {
-	if err := cmp.Or(h.checkRange(request.Range), h.checkTenant(request.Tenant)); err != nil {
+	if err := cmp.Or(h.checkRange(request.Tenant, request.Range), h.checkTenant(request.Tenant)); err != nil {
 		return nil, err
 	}
 	policy, titles, err := h.candidate(request)
@@ -90,7 +90,11 @@ type comparison struct {
 }
 
 func (f *flow[I, V]) backtest(ctx context.Context, b *backtest, p part) (*tally, error) {
-	t := &trial[I, V]{flow: f, b: b, state: f.New(), waiting: map[string]*comparison{}, tally: newTally(b.Examples)}
+	machine, err := f.first(ctx, b.History, &p)
+	if err != nil {
+		return newTally(b.Examples), err
+	}
+	t := &trial[I, V]{flow: f, b: b, state: machine.State(), waiting: map[string]*comparison{}, tally: newTally(b.Examples)}
 	t.keeper, _ = t.state.(stream.Keeper[I, V])
 	return t.tally, f.walk(ctx, b.History, p, t.step)
 }

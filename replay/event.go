@@ -76,6 +76,9 @@ func (f *flow[I, V]) sighting(record *stream.Record[V]) *sighting {
 }
 
 func (f *flow[I, V]) scan(ctx context.Context, h *History, p part, each func(*sighting) error) error {
+	if err := h.kept(ctx, &p); err != nil {
+		return err
+	}
 	return f.walk(ctx, h, p, func(record *stream.Record[V]) error { return each(f.sighting(record)) })
 }
 

@@ -2,6 +2,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,20 +25,32 @@ type History struct {
 	Workers int
 	// Exported is when a backup was made. It is zero for a live log.
 	Exported time.Time
+	// Expired is the time of the latest record that retention has removed, or zero.
+	Expired time.Time
 
 	log     *stream.Log
 	extents stream.Extents
+	cuts    []stream.Cut
 	changes []*events.PolicyVerdict // the policy's version n is made by changes[n-1]
 	store   *control.Store
 }
 
 // Open reads the policy of a log, live or archived.
 func Open(ctx context.Context, log *stream.Log) (*History, error) {
+	cuts, err := log.Cuts(ctx)
+	if err != nil {
+		return nil, err
+	}
 	extents, err := log.Extents(ctx)
 	if err != nil {
 		return nil, err
 	}
-	h := &History{Workers: runtime.GOMAXPROCS(0), log: log, extents: extents}
+	h := &History{Workers: runtime.GOMAXPROCS(0), log: log, extents: extents, cuts: cuts}
+	for _, cut := range cuts {
+		if cut.Clock.After(h.Expired) {
+			h.Expired = cut.Clock
+		}
+	}
 	end := extents[events.Control.VerdictTopic()][0]
 	err = stream.Walk(ctx, log, events.Control, 0, stream.Cursor{}, end, nil, func(records []stream.Record[events.PolicyVerdict]) error {
 		for _, record := range records {
@@ -85,14 +98,36 @@ type Range struct {
 
 func (r Range) has(t time.Time) bool { return !t.Before(r.From) && (r.To.IsZero() || t.Before(r.To)) }
 
-func (h *History) checkRange(r Range) error {
+func (h *History) checkRange(tenant string, r Range) error {
 	if !r.To.IsZero() && !r.From.Before(r.To) {
 		return events.Reject(events.CodeInvalid, "from must be before to")
 	}
 	if !h.Exported.IsZero() && (r.From.After(h.Exported) || r.To.After(h.Exported)) {
 		return events.Reject(events.CodeInvalid, "the backup holds nothing after %s; choose a range that ends by then, or has no end", h.Exported.UTC().Format(time.RFC3339))
 	}
+	// A history tenant's times say nothing of when its records were written.
+	if earliest := cmp.Or(r.From, r.To); !earliest.IsZero() && !earliest.After(h.Expired) && !events.Value(h.store.Latest().Tenant(tenant)).History {
+		return events.Reject(events.CodeInvalid, "retention has removed records up to %s; choose a range that begins after that, or has no beginning",
+			h.Expired.UTC().Format("2006-01-02T15:04:05.000Z"))
+	}
 	return nil
+}
+
+// cut returns the zero Cut for a partition that had all its records.
+func (h *History) cut(p part) stream.Cut {
+	for _, cut := range h.cuts {
+		if cut.Stream == p.flow.name() && cut.Partition == p.partition {
+			return cut
+		}
+	}
+	return stream.Cut{}
+}
+
+// first returns the machine that a partition's first kept record met, and moves the part there.
+func (f *flow[I, V]) first(ctx context.Context, h *History, p *part) (*stream.Machine[I, V], error) {
+	machine, cut, err := stream.FirstMachine(ctx, h.log, f.Processor, p.partition)
+	p.from = cut.Cursor
+	return machine, err
 }
 
 // A part is one partition of one stream, from a cursor on.
@@ -120,7 +155,7 @@ func (h *History) parts(of ...anyFlow) (parts []part) {
 // each works on several parts at once.
 func (h *History) each(ctx context.Context, parts []part, work func(context.Context, part) error) error {
 	for _, p := range parts {
-		h.Progress.Expect(h.end(p) - p.from.Offset)
+		h.Progress.Expect(h.end(p) - max(p.from.Offset, h.cut(p).Offset))
 	}
 	workers := pool.New().WithContext(ctx).WithCancelOnError().WithFirstError().WithMaxGoroutines(h.Workers)
 	for _, p := range parts {
@@ -133,6 +168,12 @@ func (h *History) each(ctx context.Context, parts []part, work func(context.Cont
 		})
 	}
 	return workers.Wait()
+}
+
+// kept moves a part past what has expired, for work that needs no state.
+func (h *History) kept(ctx context.Context, p *part) (err error) {
+	p.from, err = h.log.Kept(ctx, p.flow.name(), p.partition, p.from)
+	return err
 }
 
 func (f *flow[I, V]) walk(ctx context.Context, h *History, p part, each func(*stream.Record[V]) error) error {

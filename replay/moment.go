@@ -108,8 +108,18 @@ func (h *History) windows(ctx context.Context, at Instant, before *events.Link) 
 		before = nil
 	}
 	imported := events.Value(h.store.Latest().Tenant(at.Tenant)).History
-	state, active := actions.New(), map[string]time.Time{}
-	err := h.each(ctx, []part{p}, func(ctx context.Context, p part) error {
+	if cut := h.cut(p); before == nil && !imported && cut.Clock.After(at.Time) {
+		return nil, &stream.Expired{Cut: cut}
+	}
+	machine, err := actionFlow.first(ctx, h, &p)
+	if err != nil {
+		return nil, err
+	}
+	state, active := machine.State().(*actions.State), map[string]time.Time{}
+	if at.Session != "" {
+		active[at.Session] = time.Time{} // all its records may have expired
+	}
+	err = h.each(ctx, []part{p}, func(ctx context.Context, p part) error {
 		return actionFlow.walk(ctx, h, p, func(record *stream.Record[events.ActionVerdict]) error {
 			v := record.Verdict
 			action, when := v.Action(), actionFlow.when(v)

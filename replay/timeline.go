@@ -62,7 +62,7 @@ type placed struct {
 
 // Timeline tells a story.
 func (h *History) Timeline(ctx context.Context, story Story) (*Timeline, error) {
-	if err := cmp.Or(h.checkRange(story.Range), h.checkTenant(story.Tenant)); err != nil {
+	if err := cmp.Or(h.checkRange(story.Tenant, story.Range), h.checkTenant(story.Tenant)); err != nil {
 		return nil, err
 	}
 	if story.Cursor != "" {
@@ -226,6 +226,9 @@ func (h *History) under(ctx context.Context, tenant, credential string) (test, e
 	var mu sync.Mutex
 	hops, digests := ids{}, map[string]bool{credential: true}
 	err := h.each(ctx, h.parts(delegationFlow), func(ctx context.Context, p part) error {
+		if err := h.kept(ctx, &p); err != nil {
+			return err
+		}
 		return delegationFlow.walk(ctx, h, p, func(record *stream.Record[events.DelegationVerdict]) error {
 			v := record.Verdict
 			if v.Input.Stamp.Tenant != tenant || !bytes.Contains(record.Value, []byte(credential)) {
@@ -259,6 +262,9 @@ func (h *History) find(ctx context.Context, tenant, id string) (found *sighting,
 	code, partition, seq, ok := events.ParseID(id)
 	p := part{flow: flowWhere(func(f anyFlow) bool { return f.code() == code }), partition: partition}
 	if ok && p.flow != nil && seq > 0 && seq <= h.end(p) {
+		if cut := h.cut(p); seq <= cut.Seq {
+			return nil, &stream.Expired{Cut: cut}
+		}
 		err = h.checkpoints(ctx, func(head *events.TreeHead) {
 			if head.Stream == p.flow.name() && head.Partition == partition && head.Size < seq {
 				p.from = cursorOf(head)

@@ -24,6 +24,8 @@ type Tally struct {
 	Stream     string `json:"stream"`
 	Records    int64  `json:"records"`
 	Reproduced int64  `json:"reproduced"`
+	// Expired counts those of all tenants that retention has removed.
+	Expired int64 `json:"expired,omitzero"`
 	// OtherRules counts, by rule version, the records that another version made.
 	OtherRules map[string]int64 `json:"other_rule_versions,omitempty"`
 }
@@ -55,9 +57,9 @@ type verifier struct {
 }
 
 // Verify decides again each record of a range, of one tenant or if that is empty of all, and calls differs for each that comes out
-// otherwise. The records before the range are folded, so it starts from the state that it had. A log that is damaged or trimmed is an error.
+// otherwise. The records before the range are folded, so it starts from the state that it had. A damaged log is an error.
 func (h *History) Verify(ctx context.Context, tenant string, within Range, differs func(*Difference) error) (tallies []*Tally, err error) {
-	if err := cmp.Or(h.checkRange(within), h.checkTenant(tenant)); err != nil {
+	if err := cmp.Or(h.checkRange(tenant, within), h.checkTenant(tenant)); err != nil {
 		return nil, err
 	}
 	v := &verifier{History: h, Range: within, tenant: tenant, tallies: map[string]*Tally{}, differs: differs}
@@ -69,8 +71,12 @@ func (h *History) Verify(ctx context.Context, tenant string, within Range, diffe
 }
 
 func (f *flow[I, V]) verify(ctx context.Context, v *verifier, p part) error {
-	machine, counted := stream.NewMachine(f.Processor, p.partition), Tally{OtherRules: map[string]int64{}}
-	err := f.walk(ctx, v.History, p, func(record *stream.Record[V]) error {
+	machine, err := f.first(ctx, v.History, &p)
+	if err != nil {
+		return err
+	}
+	counted := Tally{OtherRules: map[string]int64{}}
+	err = f.walk(ctx, v.History, p, func(record *stream.Record[V]) error {
 		// The recorded verdict is what happened, so one difference does not spread to the next.
 		defer machine.Evolve(record.Verdict, record.Hash)
 		if !v.has(f.when(record.Verdict)) || v.tenant != "" && f.stampOf(record.Verdict).Tenant != v.tenant {
@@ -95,6 +101,7 @@ func (f *flow[I, V]) verify(ctx context.Context, v *verifier, p part) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	total := v.tallies[f.Name]
+	total.Expired += p.from.Seq
 	total.Records, total.Reproduced = total.Records+counted.Records, total.Reproduced+counted.Reproduced
 	for version, count := range counted.OtherRules {
 		total.OtherRules[version] += count

@@ -84,6 +84,9 @@ func printDifference(out io.Writer, d *replay.Difference) {
 func printTallies(out io.Writer, tallies []*replay.Tally) {
 	for _, tally := range tallies {
 		fmt.Fprintf(out, "%s: %d of %d records reproduced\n", tally.Stream, tally.Reproduced, tally.Records)
+		if tally.Expired > 0 {
+			fmt.Fprintf(out, "%s: %d earlier ones have expired\n", tally.Stream, tally.Expired)
+		}
 		for _, version := range slices.Sorted(maps.Keys(tally.OtherRules)) {
 			fmt.Fprintf(out, "%s: %d were made by rule version %s\n", tally.Stream, tally.OtherRules[version], terminal.Line(version))
 		}

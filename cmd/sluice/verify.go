@@ -64,6 +64,12 @@ func (c *verifyLogCommand) Run(ctx context.Context, g *globals) error {
 		for _, fault := range report.Faults {
 			fmt.Println("FAULT", terminal.Line(fault.String()))
 		}
+		if report.Expired > 0 {
+			fmt.Printf("%d records up to %s have expired behind signed snapshots\n", report.Expired, report.ExpiredThrough.UTC().Format(timeFormat))
+		}
+		if report.Outdated > 0 {
+			fmt.Printf("%d checkpoints from outside the log cover only expired records, and were not checked\n", report.Outdated)
+		}
 		fmt.Printf("%d records, %d not yet signed; %d harmless leftovers; %d checkpoints in the log and %d from outside it; %d faults\n",
 			report.Records, report.Unsigned, report.Leftovers, report.Checkpoints, report.Witnessed, len(report.Faults))
 	}

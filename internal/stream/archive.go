@@ -74,6 +74,11 @@ func NewArchiveWriter(out io.Writer, publicKey string, topics map[string]int) *A
 	return w
 }
 
+// StartAt sets the offset of a partition's first record, before any is added.
+func (w *ArchiveWriter) StartAt(topic string, partition int32, offset int64) {
+	w.manifest.Topics[topic][partition][0] = offset
+}
+
 // Add appends a record to a partition.
 func (w *ArchiveWriter) Add(m Message) error {
 	at := place{m.Topic, m.Partition}
@@ -119,8 +124,12 @@ func (w *ArchiveWriter) Close() error {
 	return w.file.Close()
 }
 
-// Export writes an archive of all that is kept for ever. A log that is trimmed or damaged is an error.
+// Export writes an archive of the checkpoints, the verdicts that are kept and the bases of the rest. A damaged log is an error.
 func (l *Log) Export(ctx context.Context, out io.Writer, publicKey string, progress *Progress) error {
+	cuts, err := l.Cuts(ctx) // first, so that the extents reach them
+	if err != nil {
+		return err
+	}
 	extents, err := l.Extents(ctx)
 	if err != nil {
 		return err
@@ -130,10 +139,28 @@ func (l *Log) Export(ctx context.Context, out io.Writer, publicKey string, progr
 	for topic, ends := range extents {
 		counts[topic] = len(ends)
 	}
-	w := NewArchiveWriter(out, publicKey, counts)
+	for _, cut := range cuts {
+		counts[BaseTopic(cut.Stream)] = counts[named(cut.Stream).VerdictTopic()]
+	}
+	w, starts := NewArchiveWriter(out, publicKey, counts), offsets{}
+	for _, cut := range cuts {
+		topic := named(cut.Stream).VerdictTopic()
+		starts.set(topic, cut.Partition, cut.Start())
+		w.StartAt(topic, cut.Partition, cut.Start())
+		progress.Expect(-cut.Start())
+		err := l.scanBase(ctx, &cut, func(_ string, raw *kgo.Record) error {
+			return w.Add(Message{BaseTopic(cut.Stream), cut.Partition, raw.Key, raw.Value})
+		})
+		if err == nil {
+			_, err = l.readBase(ctx, &cut) // it was whole while it was copied
+		}
+		if err != nil {
+			return err
+		}
+	}
 	for _, topic := range slices.Sorted(maps.Keys(extents)) {
 		for partition, end := range extents[topic] {
-			err := l.copyOut(ctx, topic, partition, 0, end, func(raw *kgo.Record) error {
+			err := l.copyOut(ctx, topic, partition, starts[topic][partition], end, func(raw *kgo.Record) error {
 				progress.Add(1)
 				return w.Add(Message{topic, partition, raw.Key, raw.Value})
 			})
@@ -154,11 +181,12 @@ func (l *Log) copyOut(ctx context.Context, topic string, partition int32, next, 
 		return fmt.Errorf("%w at %s partition %d offset %d: %s", ErrDamaged, topic, partition, next, problem)
 	}
 	var fault error
+	chain := chainOn(topic)
 	_, err := l.Scan(ctx, topic, partition, next, func(raw *kgo.Record) error {
 		switch hash := HashOf(raw.Value); {
 		case raw.Offset != next:
 			return ErrEnough
-		case topic != events.CheckpointsTopic && string(raw.Key) != string(hash[:]):
+		case chain != nil && string(raw.Key) != string(hash[:]):
 			fault = damaged("the record does not match its hash")
 		default:
 			fault = each(raw)
@@ -173,6 +201,8 @@ func (l *Log) copyOut(ctx context.Context, topic string, partition int32, next, 
 		return fault
 	case err != nil && !errors.Is(err, ErrEnough):
 		return err
+	case next < end && chain != nil:
+		return l.overtaken(ctx, chain.Name, partition, next, damaged("the log no longer holds it"))
 	case next < end:
 		return damaged("the log no longer holds it")
 	}
@@ -200,7 +230,9 @@ func OpenArchive(file io.ReaderAt, size int64) (*Log, *Manifest, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("it is not a file from sluice log export that this Sluice can read: %w", err)
 	}
-	return &Log{archive: a, logger: slog.New(slog.DiscardHandler)}, &a.Manifest, nil
+	l := &Log{archive: a, logger: slog.New(slog.DiscardHandler)}
+	l.Trust(a.PublicKey)
+	return l, &a.Manifest, nil
 }
 
 func (a *archive) check() error {
@@ -211,10 +243,12 @@ func (a *archive) check() error {
 		return errors.New("it lacks the policy or the checkpoints")
 	}
 	for topic, partitions := range a.Topics {
-		if topic != events.CheckpointsTopic && !slices.ContainsFunc(Chains, func(chain Chain) bool { return chain.Topic == topic }) {
+		if topic != events.CheckpointsTopic && !slices.ContainsFunc(Chains, func(chain Chain) bool { return chain.Topic == topic || BaseTopic(chain.Name) == topic }) {
 			return fmt.Errorf("it has the unknown topic %.100q", topic)
 		}
-		disordered := func(firsts []int64) bool { return len(firsts) == 0 || firsts[0] != 0 || !slices.IsSorted(firsts) }
+		disordered := func(firsts []int64) bool {
+			return len(firsts) == 0 || firsts[0] < 0 || firsts[0] > 0 && chainOn(topic) == nil || !slices.IsSorted(firsts)
+		}
 		if len(partitions) == 0 || len(partitions) > maxPartitions || slices.ContainsFunc(partitions, disordered) {
 			return fmt.Errorf("the segments of %s do not add up", topic)
 		}
@@ -246,6 +280,14 @@ func (a *archive) ends(topic string) map[int32]int64 {
 		ends[int32(partition)] = firsts[len(firsts)-1]
 	}
 	return ends
+}
+
+func (a *archive) starts(topic string) offsets {
+	starts := offsets{}
+	for partition, firsts := range a.Topics[topic] {
+		starts.set(topic, int32(partition), firsts[0])
+	}
+	return starts
 }
 
 // read returns the records from an offset to the end of its segment.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -16,8 +17,8 @@ type Chain struct {
 	Code        byte
 	// Read calls each for the accepted records after a cursor, up to the partition's present end or until each returns ErrEnough.
 	Read func(ctx context.Context, l *Log, partition int32, from Cursor, each func(*Entry) error) error
-	// Audit is Read from the start, and also accounts for the records that were not accepted.
-	Audit func(ctx context.Context, l *Log, partition int32, each func(*Entry) error) (Leftovers, error)
+	// Audit is Read from the partition's cut, and also accounts for the records that were not accepted and for the cut's snapshot.
+	Audit func(ctx context.Context, l *Log, partition int32, cut Cut, each func(*Entry) error) (Leftovers, error)
 }
 
 // An Entry is a Record without its type.
@@ -45,8 +46,13 @@ func chainOf[I, V any](s events.Stream[I, V]) Chain {
 		Read: func(ctx context.Context, l *Log, partition int32, from Cursor, each func(*Entry) error) error {
 			return read(ctx, l, s, partition, from, untyped(each))
 		},
-		Audit: func(ctx context.Context, l *Log, partition int32, each func(*Entry) error) (Leftovers, error) {
-			return audit(ctx, l, s, partition, untyped(each))
+		Audit: func(ctx context.Context, l *Log, partition int32, cut Cut, each func(*Entry) error) (Leftovers, error) {
+			if cut.Seq > 0 {
+				if _, err := l.readBase(ctx, &cut); err != nil {
+					return Leftovers{}, err
+				}
+			}
+			return audit(ctx, l, s, partition, cut.Cursor, untyped(each))
 		},
 	}
 }
@@ -58,6 +64,13 @@ func read[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], partitio
 	}
 	defer reader.Close()
 	return reader.Drain(ctx, each)
+}
+
+func chainOn(topic string) *Chain {
+	if place := slices.IndexFunc(Chains, func(chain Chain) bool { return chain.Topic == topic }); place >= 0 {
+		return &Chains[place]
+	}
+	return nil
 }
 
 // AuditID returns the id of one of the chain's records.

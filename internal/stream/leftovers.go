@@ -26,14 +26,14 @@ type Stray struct {
 }
 
 // audit calls each for all of a partition's accepted records, as a Reader would, and also accounts for the others.
-func audit[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], partition int32, each func(*Record[V]) error) (found Leftovers, err error) {
-	reader, err := NewReader(ctx, l, s, partition, Cursor{})
+func audit[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], partition int32, from Cursor, each func(*Record[V]) error) (found Leftovers, err error) {
+	reader, err := NewReader(ctx, l, s, partition, from)
 	if err != nil {
 		return found, err
 	}
 	defer reader.Close()
 	reader.yieldLeftovers = true
-	a := &auditor[I, V]{Stream: s, log: l, partition: partition, marks: []Cursor{{}}, stride: maxBatch, rivals: map[string]*claim{}}
+	a := &auditor[I, V]{Stream: s, log: l, partition: partition, seq: from.Seq, marks: []Cursor{from}, stride: maxBatch, rivals: map[string]*claim{}}
 	err = reader.Drain(ctx, func(r *Record[V]) error {
 		if r.Seq > 0 {
 			a.pass(r)
@@ -60,7 +60,7 @@ type auditor[I, V any] struct {
 	log       *Log
 	partition int32
 	seq       int64
-	// marks has a cursor after every stride records.
+	// marks has the cursor at which the audit began, and one after every stride records from there.
 	marks  []Cursor
 	stride int64
 	// window has up to two batches of accepted records, from around the last leftover.
@@ -101,7 +101,7 @@ func (a *auditor[I, V]) claimOf(r *Record[V]) (*claim, error) {
 }
 
 func (a *auditor[I, V]) pass(r *Record[V]) {
-	if a.seq = r.Seq; r.Seq%a.stride != 0 {
+	if a.seq = r.Seq; (r.Seq-a.marks[0].Seq)%a.stride != 0 {
 		return
 	}
 	if a.marks = append(a.marks, r.Cursor()); len(a.marks) > maxMarks {
@@ -126,6 +126,9 @@ func (a *auditor[I, V]) explain(ctx context.Context, r *Record[V]) (problem stri
 		return fmt.Sprintf("it claims to be of partition %d", left.Partition), nil
 	case left.Seq < 1 || left.Seq > a.seq+maxBatch:
 		return fmt.Sprintf("it claims to be record %d, which no owner could have reached", left.Seq), nil
+	case left.Seq <= a.marks[0].Seq: // the record that it lost to has expired
+		a.noteRival(left)
+		return "", nil
 	}
 	accepted, err := a.find(ctx, left)
 	switch {
@@ -145,11 +148,15 @@ func (a *auditor[I, V]) explain(ctx context.Context, r *Record[V]) (problem stri
 	case accepted.Seq != left.Seq || !accepted.Clock.Equal(left.Clock) || accepted.PolicyVersion != left.PolicyVersion:
 		return fmt.Sprintf("it has the input of record %d, but not its number, clock and policy version", accepted.Seq), nil
 	}
+	a.noteRival(left)
+	return "", nil
+}
+
+func (a *auditor[I, V]) noteRival(left *claim) {
 	if len(a.rivals) == maxRivals {
 		clear(a.rivals)
 	}
 	a.rivals[string(left.hash[:])] = left
-	return "", nil
 }
 
 // find returns the accepted record for a leftover's place in the work topic, or nil. It may be
@@ -158,9 +165,10 @@ func (a *auditor[I, V]) find(ctx context.Context, left *claim) (*claim, error) {
 	if known := a.window[left.source()]; known != nil {
 		return known, nil
 	}
-	after := (left.Seq - 1) / maxBatch * maxBatch
+	first := a.marks[0].Seq
+	after := first + (left.Seq-first-1)/maxBatch*maxBatch
 	a.window = map[inputPlace]*claim{}
-	err := read(ctx, a.log, a.Stream, a.partition, a.marks[after/a.stride], func(r *Record[V]) error {
+	err := read(ctx, a.log, a.Stream, a.partition, a.marks[(after-first)/a.stride], func(r *Record[V]) error {
 		if r.Seq > after+2*maxBatch {
 			return ErrEnough
 		}

@@ -32,7 +32,7 @@ func (n *node) decidedBy(count int, build func(seq int) string) []*kgo.Record {
 }
 
 func (n *node) audit() (accepted int, found Leftovers) {
-	found, err := audit(n.ctx, n.Log, n.processor.Stream, 0, func(*Record[verdict]) error { accepted++; return nil })
+	found, err := audit(n.ctx, n.Log, n.processor.Stream, 0, Cursor{}, func(*Record[verdict]) error { accepted++; return nil })
 	testenv.Must(n.t, err)
 	return accepted, found
 }

@@ -19,13 +19,19 @@ import (
 // importingTopic exists from the start of an import to its end, so that no node serves half a log.
 const importingTopic = "sluice.importing"
 
-// Import copies another log into this one, each record to the offset that it had. This one must be empty, or
+// Import copies an archive into this log, each record to the offset that it had. This one must be empty, or
 // hold an import of the same log that was cut short. The jobs that told names for a topic start after what is imported.
 func (l *Log) Import(ctx context.Context, from *Log, told func(topic string) (jobs []string), progress *Progress) error {
 	extents, err := from.Extents(ctx)
 	if err != nil {
 		return err
 	}
+	for _, chain := range Chains {
+		if extents[BaseTopic(chain.Name)], err = from.Ends(ctx, BaseTopic(chain.Name)); err != nil {
+			return err
+		}
+	}
+	l.trusted.Store(from.trusted.Load())
 	maps.DeleteFunc(extents, func(_ string, ends map[int32]int64) bool { return len(ends) == 0 })
 	if err := l.beginImport(ctx); err != nil {
 		return err
@@ -40,7 +46,7 @@ func (l *Log) Import(ctx context.Context, from *Log, told func(topic string) (jo
 		for partition := int32(0); partition < partitions && err == nil; partition++ {
 			err = l.copyIn(ctx, from, topic, partition, extents[topic][partition], progress)
 		}
-		if err == nil {
+		if err == nil && (chainOn(topic) != nil || topic == events.CheckpointsTopic) {
 			err = l.pass(ctx, topic, extents[topic], told(topic))
 		}
 		if err != nil {
@@ -81,12 +87,21 @@ func (l *Log) copyIn(ctx context.Context, from *Log, topic string, partition int
 	if err != nil {
 		return err
 	}
-	if next > 0 {
+	start, _, err := from.bounds(ctx, topic, partition)
+	if err != nil {
+		return err
+	}
+	if next > start {
 		if same, err := sameRecord(ctx, l, from, topic, partition, next-1); err != nil || !same {
 			return cmp.Or(err, fmt.Errorf("%s partition %d holds part of another log; import into a new place", topic, partition))
 		}
 	}
-	progress.Add(next)
+	if err := l.skipTo(ctx, place{topic, partition}, next, start); err != nil {
+		return err
+	}
+	next = max(next, start)
+	progress.Expect(-start)
+	progress.Add(next - start)
 	var batch []*kgo.Record
 	size := 0
 	return from.copyOut(ctx, topic, partition, next, end, func(raw *kgo.Record) error {
@@ -104,6 +119,24 @@ func (l *Log) copyIn(ctx context.Context, from *Log, topic string, partition int
 		batch, size = nil, 0
 		return nil
 	})
+}
+
+// skipTo makes a partition begin at an offset. Kafka has no way to do so but to write that many records and delete them.
+func (l *Log) skipTo(ctx context.Context, at place, next, start int64) error {
+	for start > 0 {
+		blanks := make([]*kgo.Record, min(max(start-next, 0), 1<<17))
+		for i := range blanks {
+			blanks[i] = &kgo.Record{Topic: at.topic, Partition: at.partition}
+		}
+		if err := write(ctx, l.bulk, blanks...); err != nil {
+			return fmt.Errorf("write %s: %w", at.topic, err)
+		}
+		next += int64(len(blanks))
+		if err := l.deleteBefore(ctx, offsets{at.topic: {at.partition: min(next, start)}}); err != nil || next >= start {
+			return err
+		}
+	}
+	return nil
 }
 
 func sameRecord(ctx context.Context, a, b *Log, topic string, partition int32, offset int64) (bool, error) {
@@ -134,11 +167,12 @@ func (l *Log) pass(ctx context.Context, topic string, ends map[int32]int64, jobs
 	positions := kadm.Offsets{}
 	for partition, end := range ends {
 		position := Position{Marks: map[string]int64{"imported": end}} // a follower expects some
-		for _, chain := range Chains {
-			if chain.Topic != topic {
-				continue
+		if chain := chainOn(topic); chain != nil {
+			var err error
+			if position.Cursor, err = l.Kept(ctx, chain.Name, partition, Cursor{}); err != nil {
+				return err
 			}
-			err := chain.Read(ctx, l, partition, Cursor{}, func(last *Entry) error {
+			err = chain.Read(ctx, l, partition, position.Cursor, func(last *Entry) error {
 				position.Cursor = Cursor{last.Offset, last.Seq, last.Hash[:]}
 				return nil
 			})

@@ -12,8 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// A snapshot is a cache: one that is missing, partial or of another version is ignored, and the
+// An owner's snapshot is a cache: one that is missing, partial or of another version is ignored, and the
 // partition is folded from its start. Its chunks are records that share its hash as their key.
+//
+// A base holds one too, which later releases must open. Gob matches fields by name, so none here or in a state may be renamed.
 type snapshot struct {
 	Version string
 	Cursor  Cursor
@@ -40,19 +42,36 @@ func (o *owner[I, V]) snapshotOnLeaving() error {
 	return nil
 }
 
+func (m *Machine[I, V]) encode(at Cursor) ([]byte, error) {
+	state, err := m.state.(encoding.BinaryMarshaler).MarshalBinary()
+	if err != nil {
+		return nil, err
+	}
+	var data bytes.Buffer
+	err = gob.NewEncoder(&data).Encode(snapshot{m.processor.SnapshotVersion, at, m.head, state})
+	return data.Bytes(), err
+}
+
+func decodeSnapshot(data []byte) (*snapshot, error) {
+	saved := &snapshot{Head: head{Forwarded: map[string]forwarded{}}}
+	return saved, gob.NewDecoder(bytes.NewReader(data)).Decode(saved)
+}
+
+// load is for a new machine, which is of no use after an error.
+func (m *Machine[I, V]) load(saved *snapshot) error {
+	m.head = saved.Head
+	return m.state.(encoding.BinaryUnmarshaler).UnmarshalBinary(saved.State)
+}
+
 func (o *owner[I, V]) writeSnapshot(ctx context.Context) error {
-	state, err := o.machine.state.(encoding.BinaryMarshaler).MarshalBinary()
+	data, err := o.machine.encode(o.accepted)
 	if err != nil {
 		return err
 	}
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(snapshot{o.Processor.SnapshotVersion, o.accepted, o.machine.head, state}); err != nil {
-		return err
-	}
-	o.snapshotSize = data.Len()
-	hash, topic := HashOf(data.Bytes()), o.Processor.SnapshotTopic()
+	o.snapshotSize = len(data)
+	hash, topic := HashOf(data), o.Processor.SnapshotTopic()
 	var chunks []*kgo.Record
-	for chunk := range slices.Chunk(data.Bytes(), chunkBytes) {
+	for chunk := range slices.Chunk(data, chunkBytes) {
 		chunks = append(chunks, &kgo.Record{Topic: topic, Partition: o.partition, Key: hash[:], Value: chunk})
 	}
 	if err := write(ctx, o.Log.bulk, chunks...); err != nil {
@@ -74,22 +93,27 @@ func (l *Log) deleteBefore(ctx context.Context, limits offsets) error {
 	return errors.Join(err, responses.Error())
 }
 
-// restore sets the machine from the newest whole snapshot, or to empty.
+// restore sets the machine from the newest whole snapshot that the log goes on from, or else to where the log begins.
 func (o *owner[I, V]) restore(ctx context.Context) error {
 	o.machine = NewMachine(o.Processor, o.partition)
 	if o.Processor.SnapshotVersion == "" {
 		return nil
 	}
 	candidates, err := o.Log.readSnapshots(ctx, o.Processor.SnapshotTopic(), o.partition)
+	if err != nil {
+		return err
+	}
 	for _, data := range slices.Backward(candidates) {
 		machine := NewMachine(o.Processor, o.partition)
-		saved := snapshot{Head: machine.head}
-		if gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) == nil && saved.Version == o.Processor.SnapshotVersion &&
-			machine.state.(encoding.BinaryUnmarshaler).UnmarshalBinary(saved.State) == nil {
-			machine.head = saved.Head
+		if saved, err := decodeSnapshot(data); err == nil && saved.Version == o.Processor.SnapshotVersion && machine.load(saved) == nil {
 			o.machine, o.accepted, o.snapshotSize = machine, saved.Cursor, len(data)
 			break
 		}
+	}
+	cut, err := o.Log.Cut(ctx, o.Processor.Name, o.partition, o.accepted)
+	if err == nil && cut.Seq > o.accepted.Seq {
+		o.accepted = cut.Cursor
+		o.machine, err = MachineAt(ctx, o.Log, o.Processor, o.partition, cut)
 	}
 	return err
 }

@@ -44,7 +44,7 @@ func (e Extents) Records() (records int64) {
 	return records
 }
 
-// Extents returns the ends of all that is kept for ever. Whatever a record within them refers to is
+// Extents returns the ends of the verdicts and the checkpoints. Whatever a record within them refers to is
 // within them too: checkpoints are measured before the verdicts that they sign, and the policy last.
 func (l *Log) Extents(ctx context.Context) (Extents, error) {
 	topics, extents := []string{events.CheckpointsTopic}, Extents{}

@@ -30,6 +30,9 @@ func OpenLog(ctx context.Context, api *client.Client, note func(string, error)) 
 		note("some events have no verdict yet", err)
 	}
 	log, err := stream.Open(stream.Config{Client: connection.Auditor.Options(), Logger: slog.New(slog.DiscardHandler)})
+	if err == nil {
+		log.Trust(connection.CheckpointKey)
+	}
 	return log, connection, err
 }
 
@@ -84,14 +87,14 @@ func openTables(ctx context.Context, api *client.Client, connection *client.Conn
 }
 
 func withTables(ctx context.Context, v *trail.Verification, db *clickhouse.DB, signed []client.Checkpoint) (*trail.Report, error) {
-	v.Copies = func(ctx context.Context, name string, partition int32) (trail.CopyCheck, error) {
-		var due int64
+	v.Copies = func(ctx context.Context, name string, partition int32, cut stream.Cut) (trail.CopyCheck, error) {
+		span := clickhouse.Span{Cut: cut, PublicKey: v.PublicKey}
 		for _, checkpoint := range signed {
 			if checkpoint.Stream == name && checkpoint.Partition == partition {
-				due = checkpoint.Size
+				span.Due = checkpoint.Size
 			}
 		}
-		compare, err := db.Compare(ctx, name, partition, due)
+		compare, err := db.Compare(ctx, name, partition, span)
 		if err != nil {
 			return nil, fmt.Errorf("%w; give --no-sql to check only the log", err)
 		}

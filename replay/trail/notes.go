@@ -138,7 +138,7 @@ func notesInJSON(text []byte) (notes []string, err error) {
 }
 
 // Resume takes the checkpoints that Keep stored. It returns an error that wraps stream.ErrDamaged
-// unless the log holds the last record of each, whose hash stands for all before it.
+// unless the log holds the last record of each, whose hash stands for all before it, or a signed cut covers it.
 func (t *Trail) Resume(ctx context.Context, checkpoints []*Checkpoint) error {
 	for _, c := range checkpoints {
 		t.head(chainNamed(c.Stream), c.Partition).kept = c.Size
@@ -146,7 +146,7 @@ func (t *Trail) Resume(ctx context.Context, checkpoints []*Checkpoint) error {
 	_, err := (&iter.Mapper[*Checkpoint, any]{MaxGoroutines: 16}).MapErr(checkpoints, func(at **Checkpoint) (any, error) {
 		c := *at
 		last := stream.Cursor{Offset: c.LastOffset, Seq: c.Size, Hash: c.LastHash}
-		if err := chainNamed(c.Stream).Read(ctx, t.Log, c.Partition, last, func(*stream.Entry) error { return stream.ErrEnough }); err != nil {
+		if err := chainNamed(c.Stream).Read(ctx, t.Log, c.Partition, last, func(*stream.Entry) error { return stream.ErrEnough }); err != nil && !stream.IsExpired(err) {
 			return nil, fmt.Errorf("check the checkpoint of %d records signed at %s: %w", c.Size, c.Time.Format(time.RFC3339), err)
 		}
 		return nil, nil

@@ -54,9 +54,12 @@ func (t *Trail) Prove(ctx context.Context, name string, partition int32, seq int
 	if err != nil {
 		return nil, err
 	}
+	if cut, err := t.Log.Cut(ctx, name, partition, stream.Cursor{Offset: seq - 1}); err == nil && seq <= cut.Seq {
+		return nil, &stream.Expired{Cut: cut}
+	}
 	proof := &Inclusion{Checkpoint: checkpoint}
 	err = covered.read(ctx, (seq-1)/tileSize, func(record *stream.Entry) error {
-		if record.Seq < seq {
+		if record.Seq < seq || record.Value == nil {
 			return nil
 		}
 		proof.Record = record

@@ -56,6 +56,7 @@ func (s *signed) signedSize() int64 {
 func New(t *Trail, seed []byte) (_ *Trail, err error) {
 	t.turn, t.heads = make(chan struct{}, 1), map[treeName]*signed{}
 	t.signer, t.public, err = NewKey(seed)
+	t.Log.Trust(t.public)
 	return t, err
 }
 
@@ -229,12 +230,12 @@ func (t *Trail) sign(ctx context.Context, s *signed, grown *tree, last *stream.E
 		Log: t.signer.Name(), Stream: s.chain.Name, Partition: s.partition, Size: grown.size, Root: root[:],
 		Time: time.Now().Truncate(time.Second), LastOffset: last.Offset, LastHash: last.Hash[:],
 	}
-	text, err := note.Sign(&note.Note{Text: head.Text()}, t.signer)
+	text, err := t.Sign(head.Text())
 	if err != nil {
 		return err
 	}
 	value, err := events.CheckpointCodec.Encode(&events.Checkpoint{
-		Note: string(text), PolicyVersion: t.Policies.Latest().Version, From: s.signedSize(), Tiles: grown.tiles[len(s.tiles):], Prints: prints,
+		Note: text, PolicyVersion: t.Policies.Latest().Version, From: s.signedSize(), Tiles: grown.tiles[len(s.tiles):], Prints: prints,
 	})
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ import (
 // made again from the log when a proof needs them.
 const (
 	tileHeight = 8
-	tileSize   = 1 << tileHeight
+	tileSize   = stream.TileSize // 1 << tileHeight
 	printBytes = 4
 )
 
@@ -75,11 +75,23 @@ func (t *tree) grow(record *stream.Entry) {
 	}
 }
 
-// read calls each for the records from the start of a tile on.
+// read calls each for the records from the start of a tile on. Of those that have expired, only the last tile has anything left.
 func (t *tree) read(ctx context.Context, tile int64, each func(*stream.Entry) error) error {
 	var from stream.Cursor
 	if tile > 0 {
 		from = stream.Cursor{Offset: t.tiles[tile-1].LastOffset, Seq: tile * tileSize}
+	}
+	cut, err := t.log.Cut(ctx, t.chain.Name, t.partition, from)
+	if err != nil {
+		return err
+	}
+	if cut.Seq > from.Seq && cut.Seq/tileSize == tile {
+		for _, leaf := range expiredLeaves(&cut) {
+			if err := each(leaf); err != nil {
+				return err
+			}
+		}
+		from = cut.Cursor
 	}
 	return t.chain.Read(ctx, t.log, t.partition, from, each)
 }

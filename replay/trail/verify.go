@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/sourcegraph/conc/pool"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -23,7 +24,7 @@ type Verification struct {
 	// Witnessed are checkpoints from outside the log. Without any, someone with the signing key could have rewritten it all.
 	Witnessed []*Checkpoint
 	// Copies, if set, returns a check of one partition's copies. It is called before that is read.
-	Copies func(ctx context.Context, chain string, partition int32) (CopyCheck, error)
+	Copies func(ctx context.Context, chain string, partition int32, cut stream.Cut) (CopyCheck, error)
 }
 
 // A CopyCheck takes a partition's records in order, and then nil. It returns the first fault in a copy of them.
@@ -54,6 +55,11 @@ func (f *Fault) String() string {
 // A Report is the outcome of a Verification.
 type Report struct {
 	Records int64 `json:"records"`
+	// Expired counts the records that retention removed behind signed snapshots. The last of them is from ExpiredThrough.
+	Expired        int64     `json:"expired,omitzero"`
+	ExpiredThrough time.Time `json:"expired_through,omitzero"`
+	// Outdated counts the checkpoints from outside the log that cover only expired records, and so could not be checked.
+	Outdated int `json:"outdated,omitzero"`
 	// Unsigned counts the records that are newer than every checkpoint.
 	Unsigned int64 `json:"unsigned"`
 	// Leftovers counts the duplicates and stale owners' records, which every reader skips.
@@ -72,11 +78,13 @@ type claim struct {
 type claims struct {
 	checkpoints []claim
 	prints      []byte
+	tiles       []events.Tile
 }
 
 // Run returns an error only if the check could not be made.
 func (v *Verification) Run(ctx context.Context) (*Report, error) {
 	report := &Report{Witnessed: len(v.Witnessed), Faults: []*Fault{}}
+	v.Log.Trust(v.PublicKey)
 	all, err := v.gather(ctx, report)
 	if err != nil {
 		return nil, err
@@ -100,7 +108,10 @@ func (v *Verification) Run(ctx context.Context) (*Report, error) {
 	parts, err := checks.Wait()
 	for _, part := range parts {
 		report.Records, report.Unsigned, report.Faults = report.Records+part.Records, report.Unsigned+part.Unsigned, append(report.Faults, part.Faults...)
-		report.Leftovers += part.Leftovers
+		report.Leftovers, report.Expired, report.Outdated = report.Leftovers+part.Leftovers, report.Expired+part.Expired, report.Outdated+part.Outdated
+		if part.ExpiredThrough.After(report.ExpiredThrough) {
+			report.ExpiredThrough = part.ExpiredThrough
+		}
 	}
 	for name := range all {
 		report.Faults = append(report.Faults, &Fault{Place: events.VerdictPrefix + name.stream, Partition: name.partition, Seq: 1, Problem: "the whole partition was removed"})
@@ -116,6 +127,9 @@ func (v *Verification) gather(ctx context.Context, report *Report) (map[treeName
 		if said.checkpoints = append(said.checkpoints, claim{checkpoint, record == nil}); record != nil {
 			if known := len(said.prints) - int(record.From)*printBytes; known >= 0 && known < len(record.Prints) {
 				said.prints = append(said.prints, record.Prints[known:]...)
+			}
+			if known := len(said.tiles) - int(record.From/tileSize); known >= 0 && known < len(record.Tiles) {
+				said.tiles = append(said.tiles, record.Tiles[known:]...)
 			}
 		}
 		all[name] = said
@@ -139,14 +153,22 @@ func (v *Verification) gather(ctx context.Context, report *Report) (map[treeName
 func (v *Verification) partition(ctx context.Context, t *tree, said claims) (_ *Report, err error) {
 	slices.SortStableFunc(said.checkpoints, func(a, b claim) int { return cmp.Compare(a.Size, b.Size) })
 	w := &walk{tree: t, due: said.checkpoints, prints: said.prints}
+	cut, err := v.Log.Cut(ctx, t.chain.Name, t.partition, stream.Cursor{})
+	if err != nil && !errors.Is(err, stream.ErrDamaged) { // the audit comes to the damage
+		return nil, err
+	}
+	outdated, inLog, err := w.skipTo(ctx, &cut, said)
+	if err != nil || inLog != nil {
+		return &Report{Faults: []*Fault{inLog}}, err
+	}
 	copies := func(context.Context, *stream.Entry) (*Fault, error) { return nil, nil }
 	if v.Copies != nil {
-		if copies, err = v.Copies(ctx, t.chain.Name, t.partition); err != nil {
+		if copies, err = v.Copies(ctx, t.chain.Name, t.partition, cut); err != nil {
 			return nil, err
 		}
 	}
-	var inLog, inCopy *Fault
-	leftovers, err := t.chain.Audit(ctx, t.log, t.partition, func(record *stream.Entry) (err error) {
+	var inCopy *Fault
+	leftovers, err := t.chain.Audit(ctx, t.log, t.partition, cut, func(record *stream.Entry) (err error) {
 		if inLog, err = w.step(ctx, record); err == nil && inLog != nil {
 			return stream.ErrEnough
 		}
@@ -164,7 +186,9 @@ func (v *Verification) partition(ctx context.Context, t *tree, said claims) (_ *
 	case inCopy == nil:
 		inCopy, err = copies(ctx, nil)
 	}
-	report := &Report{Records: t.size, Unsigned: t.size - w.signed, Leftovers: leftovers.Harmless}
+	report := &Report{
+		Records: t.size - cut.Seq, Expired: cut.Seq, ExpiredThrough: cut.Clock, Outdated: outdated, Unsigned: t.size - max(w.signed, cut.Seq), Leftovers: leftovers.Harmless,
+	}
 	// A break in the chain makes strays of the true records after it.
 	if stray := leftovers.Stray; stray != nil && (inLog == nil || inLog.Seq > stray.After+1) {
 		report.Faults = []*Fault{{
@@ -174,7 +198,7 @@ func (v *Verification) partition(ctx context.Context, t *tree, said claims) (_ *
 	}
 	// Where the log is wrong, a copy that differs from it may well be right.
 	if fault := cmp.Or(inLog, inCopy); fault != nil {
-		if fault.Seq > 0 && w.size > 0 {
+		if fault.Seq > 0 && w.size > cut.Seq {
 			fault.AuditID = events.RecordID("evt_", w.chain.Code, int(w.partition), fault.Seq, w.salt)
 		}
 		report.Faults = append(report.Faults, fault)
@@ -202,10 +226,17 @@ func (w *walk) fault(seq int64, problem string) *Fault {
 
 func (w *walk) step(ctx context.Context, record *stream.Entry) (*Fault, error) {
 	w.grow(record)
-	w.salt = record.Link.Salt()
+	if record.Link != nil {
+		w.salt = record.Link.Salt()
+	}
 	if at := int(record.Seq-1) * printBytes; w.suspect == nil && at < len(w.prints) && !bytes.Equal(w.prints[at:at+printBytes], record.Hash[:printBytes]) {
 		w.suspect = w.fault(record.Seq, fmt.Sprintf("the one that was signed here was changed or removed, or the one at offset %d was inserted", record.Offset))
 	}
+	return w.check(ctx)
+}
+
+// check compares the tree with the checkpoints of its size.
+func (w *walk) check(ctx context.Context) (*Fault, error) {
 	for ; len(w.due) > 0 && w.due[0].Size == w.size; w.due = w.due[1:] {
 		if same, err := w.matches(ctx, w.due[0].TreeHead); err != nil || !same {
 			return cmp.Or(w.suspect, w.fault(w.proven+1, fmt.Sprintf("this or a later record, up to %d, is not what was signed at %s", w.size, w.due[0].Time))), err

@@ -2,12 +2,9 @@ package clickhouse
 
 import (
 	"context"
-	"errors"
+	"encoding/binary"
 	"fmt"
 	"time"
-
-	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 
 	"example.com/sluice/events"
 	"example.com/sluice/internal/stream"
@@ -42,23 +39,34 @@ func (db *DB) CatchUp(ctx context.Context, log *stream.Log, name string) error {
 
 // holds reports whether each table has the last row that the sink remembers giving it.
 func (db *DB) holds(ctx context.Context, name string, positions map[int32]stream.Position) (bool, error) {
-	const unknownTable, unknownDatabase = 60, 81
 	for partition, position := range positions {
 		for table, mark := range position.Marks {
 			if mark == 0 {
 				continue
 			}
-			var rows uint64
-			const query = "SELECT count() FROM {table:Identifier} WHERE log_seq >= {mark:UInt64} AND log_partition = {partition:UInt16} AND log_stream = {stream:String}"
-			parameters := map[string]string{"table": table, "mark": fmt.Sprint(mark), "partition": fmt.Sprint(partition), "stream": name}
-			err := db.each(ctx, query, parameters, func(found driver.Rows) error { return found.Scan(&rows) })
-			if refusal, ok := errors.AsType[*clickhouse.Exception](err); ok && (refusal.Code == unknownTable || refusal.Code == unknownDatabase) {
+			last, err := db.lastRow(ctx, table, name, partition, mark)
+			if isMissing(err) {
 				return false, nil
 			}
-			if err != nil || rows == 0 {
+			if err != nil || last.Seq < mark {
 				return false, err
 			}
 		}
 	}
 	return true, nil
+}
+
+// lastRow returns the place in the log of a table's last row, even if that has expired. It looks no further back than a log_seq.
+func (db *DB) lastRow(ctx context.Context, table, name string, partition int32, from int64) (stream.Cursor, error) {
+	var seq, offset, check uint64
+	for _, rows := range []string{table + " WHERE", "expiries WHERE table_name = '" + inUse(table) + "' AND"} {
+		query := "SELECT max(log_seq), argMax(log_offset, log_seq), argMax(log_check, log_seq) FROM " + rows + " log_seq >= ? AND log_partition = ? AND log_stream = ?"
+		if err := db.conn.QueryRow(ctx, query, from, partition, name).Scan(&seq, &offset, &check); err != nil {
+			return stream.Cursor{}, fmt.Errorf("read the last row of %s: %w", table, err)
+		}
+		if seq > 0 {
+			break
+		}
+	}
+	return stream.Cursor{Seq: int64(seq), Offset: int64(offset), Hash: binary.BigEndian.AppendUint64(nil, check)}, nil
 }

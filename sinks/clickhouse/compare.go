@@ -26,12 +26,21 @@ type Difference struct {
 // A Comparison takes a partition's records in order, and then nil. It returns the first difference in its tables.
 type Comparison func(ctx context.Context, record *stream.Entry) (*Difference, error)
 
-// Compare returns the Comparison of one partition. It must be called before the log is read, so that
-// no table is ahead of it. Rows may be missing after record due, since the sink may not have come to them.
-func (db *DB) Compare(ctx context.Context, name string, partition int32, due int64) (Comparison, error) {
+// A Span says which of a partition's rows can be compared.
+type Span struct {
+	// Cut is the log's. Rows up to it have no record to be compared with.
+	Cut stream.Cut
+	// Due is the record after which rows may be missing, since the sink may not have come to them.
+	Due int64
+	// PublicKey checks the time before which rows may be missing, since they have expired.
+	PublicKey string
+}
+
+// Compare returns the Comparison of one partition. It must be called before the log is read, so that no table is ahead of it.
+func (db *DB) Compare(ctx context.Context, name string, partition int32, span Span) (Comparison, error) {
 	for _, set := range tableSets() {
 		if set.stream == name {
-			return set.compare(ctx, db, partition, due)
+			return set.compare(ctx, db, partition, span)
 		}
 	}
 	return nil, fmt.Errorf("there is no stream %s", name)
@@ -41,7 +50,7 @@ func (db *DB) Compare(ctx context.Context, name string, partition int32, due int
 type tableSet struct {
 	stream  string
 	names   []string
-	compare func(ctx context.Context, db *DB, partition int32, due int64) (Comparison, error)
+	compare func(ctx context.Context, db *DB, partition int32, span Span) (Comparison, error)
 }
 
 func tableSets() []tableSet {
@@ -53,12 +62,12 @@ func tableSets() []tableSet {
 }
 
 func tableSetOf[I, V any](s events.Stream[I, V], tables []Table[V]) tableSet {
-	return tableSet{s.Name, tableNames(tables), func(ctx context.Context, db *DB, partition int32, due int64) (Comparison, error) {
-		return compare(ctx, db, s.Name, partition, due, tables)
+	return tableSet{s.Name, tableNames(tables), func(ctx context.Context, db *DB, partition int32, span Span) (Comparison, error) {
+		return compare(ctx, db, s.Name, partition, span, tables)
 	}}
 }
 
-func compare[V any](ctx context.Context, db *DB, name string, partition int32, due int64, tables []Table[V]) (Comparison, error) {
+func compare[V any](ctx context.Context, db *DB, name string, partition int32, span Span, tables []Table[V]) (Comparison, error) {
 	var writers []*writer[V]
 	for _, table := range tables {
 		w := &writer[V]{Table: table, db: db, stream: name, partition: partition}
@@ -71,7 +80,7 @@ func compare[V any](ctx context.Context, db *DB, name string, partition int32, d
 	}
 	var held []stream.Record[V]
 	var size int
-	var done, read int64
+	done, read := span.Cut.Seq, span.Cut.Seq
 	return func(ctx context.Context, record *stream.Entry) (first *Difference, err error) {
 		if record != nil {
 			held = append(held, stream.Record[V]{Verdict: record.Verdict.(*V), Hash: record.Hash, Offset: record.Offset, Seq: record.Seq})
@@ -80,11 +89,14 @@ func compare[V any](ctx context.Context, db *DB, name string, partition int32, d
 			}
 		}
 		for _, w := range writers {
-			last := min(read, max(w.last, due))
+			last := min(read, max(w.last, span.Due))
 			if record == nil {
 				last = max(last, w.last) // rows past the end of the log were inserted
 			}
-			found, err := w.compare(ctx, held, done+min(done, 1), last)
+			found, err := w.compare(ctx, held, done+min(done, 1), last, span.PublicKey)
+			if err == nil && found == nil && record == nil {
+				found, err = w.strayBefore(ctx, &span.Cut)
+			}
 			if err != nil {
 				return nil, fmt.Errorf("table %s: %w", w.name, err)
 			}
@@ -101,7 +113,7 @@ func compare[V any](ctx context.Context, db *DB, name string, partition int32, d
 type line []string
 
 // compare returns the first difference among the rows of the records from first to last.
-func (w *writer[V]) compare(ctx context.Context, records []stream.Record[V], first, last int64) (*Difference, error) {
+func (w *writer[V]) compare(ctx context.Context, records []stream.Record[V], first, last int64, publicKey string) (*Difference, error) {
 	columns, _, err := w.block(records)
 	if err != nil || first > last {
 		return nil, err
@@ -135,6 +147,14 @@ func (w *writer[V]) compare(ctx context.Context, records []stream.Record[V], fir
 		}
 		return nil
 	})
+	if err == nil && len(wanted) > 0 {
+		var cutoff time.Time
+		cutoff, err = w.db.Cutoff(ctx, publicKey) // only now, since rows may have expired meanwhile
+		timeAt := slices.Index(w.columns, "log_time")
+		maps.DeleteFunc(wanted, func(_ int64, rows []line) bool {
+			return w.stream != events.Control.Name && rows[0][timeAt] < text(cutoff) // whole seconds, which sort as text
+		})
+	}
 	missingSeq := last + 1
 	for seq := range wanted {
 		missingSeq = min(missingSeq, seq)
@@ -152,6 +172,20 @@ func (w *writer[V]) compare(ctx context.Context, records []stream.Record[V], fir
 		c++
 	}
 	return &Difference{w.name, straySeq, fmt.Sprintf("its row was changed: %s is %.200q, and the log says %.200q", w.columns[c], stray[c], want[c])}, nil
+}
+
+// strayBefore returns a row that claims to be of an expired record, but is later than any of those.
+func (w *writer[V]) strayBefore(ctx context.Context, cut *stream.Cut) (stray *Difference, err error) {
+	if cut.Seq == 0 {
+		return nil, nil
+	}
+	query := fmt.Sprintf("SELECT toInt64(log_seq) FROM %s WHERE log_seq <= %d AND log_partition = %d AND log_stream = '%s' AND (log_time > toDateTime(%d) OR log_seq = 0) LIMIT 1",
+		w.name, cut.Seq, w.partition, w.stream, cut.Clock.Unix())
+	err = w.db.each(ctx, query, nil, func(rows driver.Rows) error {
+		stray = &Difference{Table: w.name, Problem: "a row was inserted that is newer than the expired record that it names"}
+		return rows.Scan(&stray.Seq)
+	})
+	return stray, err
 }
 
 func text(value any) string {
