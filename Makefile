@@ -2,8 +2,11 @@ TOOLS := $(CURDIR)/.tools
 LINT := $(TOOLS)/golangci-lint-2.15.0
 PYTHON := $(TOOLS)/python/bin
 NODE := $(TOOLS)/node/node_modules/.bin
+STREAMS := $(TOOLS)/streams
+# Only the tests on Apache Kafka and the benchmark's peer need Java, and they say so if it is missing.
+JAVA_PEER := $(if $(shell command -v mvn),$(STREAMS)/Peer.class)
 
-.PHONY: build demo demo-console test lint tools bench generate clean
+.PHONY: build demo demo-console test lint tools bench bench-short generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/sluice ./cmd/sluice
@@ -21,7 +24,7 @@ test:
 	go test -race -vet=off -p 2 -timeout 10m $$(go list ./... | grep -v /internal/e2e)
 	go test -race -vet=off -parallel 2 -timeout 15m ./internal/e2e
 
-lint: $(LINT) $(PYTHON)/mypy $(TOOLS)/node/installed
+lint: $(LINT) $(JAVA_PEER) $(PYTHON)/mypy $(TOOLS)/node/installed
 	@test -z "$$(gofmt -l cmd events internal processors replay schemas sinks | tee /dev/stderr)"
 	go vet ./...
 	$(LINT) run
@@ -33,14 +36,17 @@ lint: $(LINT) $(PYTHON)/mypy $(TOOLS)/node/installed
 	cd internal/gateway/console && $(NODE)/biome check --error-on-warnings .
 
 # Tests that need a tool that could not be installed skip and say so. In CI they fail.
-tools: $(PYTHON)/mypy $(TOOLS)/node/installed
+tools: $(JAVA_PEER) $(PYTHON)/mypy $(TOOLS)/node/installed
 	@missing=$$(for tool in kcat chromium; do command -v $$tool >/dev/null || echo $$tool; done); [ -z "$$missing" ] \
 		|| { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq && apt-get install -y -qq --no-install-recommends $$missing; } \
 		|| echo "not installed, so their tests will be skipped:" $$missing
 	go run ./internal/testenv/fetch
 
-bench: build $(PYTHON)/mypy $(TOOLS)/node/installed
+bench: build $(JAVA_PEER) $(PYTHON)/mypy $(TOOLS)/node/installed
 	go run ./internal/bench $(BENCH) bin/sluice
+
+bench-short: override BENCH += -short
+bench-short: bench
 
 generate:
 	go generate ./...
@@ -62,3 +68,12 @@ $(TOOLS)/node/installed: docs/examples/package.json
 	cp $< $(@D)
 	cd $(@D) && npm install --include=dev --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
 	touch $@
+
+$(STREAMS)/jars: internal/bench/streams/pom.xml
+	rm -rf $@
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$@
+
+# Compiling it is also its lint. -path is off since some jars name others that they do not need.
+$(STREAMS)/Peer.class: $(wildcard internal/bench/streams/*.java) $(STREAMS)/jars
+	java -jar $(STREAMS)/jars/google-java-format-*.jar --dry-run --set-exit-if-changed $(filter %.java,$^)
+	javac -Xlint:all,-path -Werror -cp '$(STREAMS)/jars/*' -d $(@D) $(filter %.java,$^)
