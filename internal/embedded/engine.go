@@ -57,6 +57,7 @@ type Engine struct {
 type child struct {
 	views *tenantViews
 	childPorts
+	pid int
 	ctx context.Context // ends when the run should
 }
 
@@ -111,6 +112,14 @@ func (e *Engine) NativeAddr() string { return Dialable(e.native.Addr()).String()
 // Status is empty while ClickHouse serves. Otherwise it tells a user what the
 // engine is doing, or why it failed.
 func (e *Engine) Status() string { return *e.status.Load() }
+
+// PID returns the id of the process that serves, or 0.
+func (e *Engine) PID() int {
+	if run := e.serving.Load(); run != nil {
+		return run.pid
+	}
+	return 0
+}
 
 // Want lets a lazy engine start.
 func (e *Engine) Want() { e.want() }
@@ -182,10 +191,10 @@ func (e *Engine) runOnce(ctx context.Context) error {
 	e.stopChild = stop
 	e.mu.Unlock()
 
-	err = runChild(ctx, childOrders{e.cfg.Dir, library, engineFiles(e.cfg, ports, tenants)}, ports, func(alive context.Context) {
+	err = runChild(ctx, childOrders{e.cfg.Dir, library, engineFiles(e.cfg, ports, tenants)}, ports, func(alive context.Context, pid int) {
 		views := &tenantViews{cfg: e.cfg, port: ports.HTTP}
 		views.refresh(alive)
-		e.announce(&child{views, ports, alive})
+		e.announce(&child{views, ports, pid, alive})
 		views.follow(alive)
 	})
 	e.mu.Lock()
@@ -200,7 +209,7 @@ func (e *Engine) announce(c *child) {
 	if c.ctx.Err() == nil {
 		e.serving.Store(c)
 		e.status.Store(new(""))
-		e.cfg.Log.Info("ClickHouse is serving", "http", e.HTTPAddr(), "native", e.NativeAddr(), "confined", canConfine())
+		e.cfg.Log.Info("ClickHouse is serving", "http", e.HTTPAddr(), "native", e.NativeAddr(), "pid", c.pid, "confined", canConfine())
 	}
 }
 

@@ -47,7 +47,7 @@ type childOrders struct {
 
 // runChild runs ClickHouse until it dies or ctx ends, and calls ready once it
 // answers, with a context that ends when it does.
-func runChild(ctx context.Context, orders childOrders, ports childPorts, ready func(alive context.Context)) error {
+func runChild(ctx context.Context, orders childOrders, ports childPorts, ready func(alive context.Context, pid int)) error {
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("start ClickHouse: %w", err)
@@ -84,7 +84,7 @@ func runChild(ctx context.Context, orders childOrders, ports childPorts, ready f
 	probe.Go(func() {
 		if awaitPing(alive, ports.HTTP) {
 			serving.Store(true)
-			ready(alive)
+			ready(alive, cmd.Process.Pid)
 		}
 	})
 	_ = cmd.Wait() // the state says the same, and also covers exit status 0

@@ -304,7 +304,7 @@ func TestChildEndsIfItsPortIsTaken(t *testing.T) {
 	ctx := testContext(t)
 	cfg := engineConfig(t.TempDir())
 	orders := childOrders{cfg.Dir, must(FetchEngine(ctx, nil)), engineFiles(cfg, ports, nil)}
-	err := runChild(ctx, orders, ports, func(context.Context) { t.Error("it claims to serve") })
+	err := runChild(ctx, orders, ports, func(context.Context, int) { t.Error("it claims to serve") })
 	check(t, ctx.Err())
 	wantError(t, err, "Address already in use")
 }
