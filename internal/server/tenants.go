@@ -22,8 +22,6 @@ const (
 // bootstrap makes the default tenant and its first key if need be, and returns that key.
 // The key is derived rather than stored. Once it is revoked or rotated, the next start derives another.
 func (s *server) bootstrap(ctx context.Context) (apiKey string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
 	for generation := 0; ; {
 		policy, err := s.policies.Current(ctx)
 		if err != nil {
@@ -47,7 +45,14 @@ func (s *server) bootstrap(ctx context.Context) (apiKey string, err error) {
 			change.Kind, change.ID, change.Secret = control.Keys.Name, id, control.HashKey(apiKey)
 			change.Resource.Key = &events.Key{Name: client.FileName, Permissions: []string{control.Admin}}
 		}
-		_, err = s.gateway.Change(ctx, change)
+		asking, cancel := context.WithTimeout(ctx, gateway.AnswerTimeout)
+		_, err = s.gateway.Change(asking, change)
+		cancel()
+		// The nodes of a new cluster start in any order.
+		if errors.Is(err, context.DeadlineExceeded) {
+			s.config.Logger.Info("not ready yet", "waiting for", "a node with the processors role to create the first "+change.Kind)
+			continue
+		}
 		// A conflict means that another node got there first.
 		if rejection, _ := errors.AsType[*events.Rejection](err); err != nil && events.Value(rejection).Code != events.CodeConflict {
 			return "", fmt.Errorf("create the first %s: %w", change.Kind, err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/url"
 	"regexp"
 	"strings"
@@ -41,6 +42,10 @@ func Open(address string) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ClickHouse's address: %w", err)
 	}
+	return open(options)
+}
+
+func open(options *clickhouse.Options) (*DB, error) {
 	options.Auth.Database = cmp.Or(options.Auth.Database, Database)
 	options.MaxOpenConns, options.MaxIdleConns = 32, 8
 	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)
@@ -50,6 +55,11 @@ func Open(address string) (*DB, error) {
 	}
 	inserts, err := clickhouse.Open(options)
 	return &DB{options: options, conn: conn, inserts: inserts}, err
+}
+
+// Absent returns a DB on which every call fails with the reason that there is no server.
+func Absent(reason error) (*DB, error) {
+	return open(&clickhouse.Options{DialContext: func(context.Context, string) (net.Conn, error) { return nil, reason }})
 }
 
 // Close ends the connections.

@@ -38,6 +38,11 @@ type source struct {
 	cursors map[int32]*stream.Cursor
 }
 
+// Declare tells Rebuild of a stream's tables, on a node that may not Run their sink.
+func Declare[I, V any](db *DB, log *stream.Log, s events.Stream[I, V], tables []Table[V]) {
+	db.sources.Store(s.Name, sourceOf(db, log, s, tables))
+}
+
 func sourceOf[I, V any](db *DB, log *stream.Log, s events.Stream[I, V], tables []Table[V]) *source {
 	fill := func(ctx context.Context, prefix string, partition int32, from *stream.Cursor, end int64, progress *stream.Progress) error {
 		var writers []*writer[V]
