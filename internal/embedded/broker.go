@@ -45,6 +45,7 @@ type Broker struct {
 	pipes    *pipeListener
 	cluster  *kfake.Cluster
 	store    *store
+	space    *space
 	used     *written
 	tenants  tenants
 	lobby    chan struct{} // a slot for each connection that has not logged in
@@ -85,6 +86,7 @@ func StartBroker(cfg BrokerConfig) (_ *Broker, err error) {
 }
 
 func (b *Broker) open(cfg BrokerConfig) (err error) {
+	b.space = &space{dir: cfg.Dir, log: b.log}
 	d := &disk{fsync: cfg.fsync, log: b.log}
 	if d.fsync == nil {
 		d.fsync = (*os.File).Sync
@@ -105,7 +107,7 @@ func (b *Broker) open(cfg BrokerConfig) (err error) {
 		kfake.Superuser(Mechanism, cfg.Admin.Username, cfg.Admin.Password),
 		kfake.GroupMinSessionTimeout(time.Second),
 		kfake.ListenFn(func(_, _ string) (net.Listener, error) { return b.pipes, nil }),
-		kfake.WithLogger(kfakeLogger{b.log}),
+		kfake.WithLogger(kfakeLogger{b.log, b.space}),
 		kfake.BrokerConfigs(map[string]string{
 			"message.max.bytes": strconv.Itoa(maxBatchBytes),
 			"log.segment.bytes": strconv.Itoa(segmentBytes),
@@ -195,10 +197,16 @@ func (l *pipeListener) Close() error {
 }
 
 // kfakeLogger passes on kfake's warnings, which is how it reports disk faults.
-type kfakeLogger struct{ log *slog.Logger }
+type kfakeLogger struct {
+	log   *slog.Logger
+	space *space
+}
 
 func (l kfakeLogger) Logf(level kfake.LogLevel, format string, args ...any) {
-	if level <= kfake.LogLevelWarn {
-		l.log.Warn("broker", "detail", fmt.Sprintf(format, args...))
+	if level > kfake.LogLevelWarn {
+		return
+	}
+	if warning := fmt.Sprintf(format, args...); !l.space.hear(warning) {
+		l.log.Warn("broker", "detail", warning)
 	}
 }

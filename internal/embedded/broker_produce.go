@@ -21,6 +21,8 @@ func (s *session) produce(req *request, m *kmsg.ProduceRequest) (frame, error) {
 		room    = maxProduceFrame
 		silent  = m.Acks == 0
 		changed = silent
+		failed  = map[place]func(){}
+		full    = s.space.check(len(req.frame))
 	)
 	if silent {
 		m.Acks = 1 // waiting for kfake keeps one request in memory, not a queue
@@ -28,16 +30,22 @@ func (s *session) produce(req *request, m *kmsg.ProduceRequest) (frame, error) {
 	for _, t := range m.Topics {
 		stamp := s.store.usesAppendTime(t.Topic, t.TopicID)
 		for i, p := range t.Partitions {
+			at := place{t.Topic, t.TopicID, p.Partition}
+			if full != nil {
+				refused[at], t.Partitions[i].Records, changed = &batchError{kerr.KafkaStorageError, full.Error()}, nil, true
+				continue
+			}
 			if s.tenant == nil && !stamp && isPlainBatch(p.Records) {
+				failed[at] = s.space.disguise(at, p.Records)
 				continue // the admin is this program: spare its batches the cost
 			}
 			changed = true
 			rewrite := batchRewrite{limit: min(room, maxBatchBytes), stamp: stamp, now: now, tenant: s.tenant}
 			batch, err := rewrite.apply(p.Records)
-			t.Partitions[i].Records = batch
+			t.Partitions[i].Records, failed[at] = batch, s.space.disguise(at, batch)
 			room -= len(batch)
 			if err != nil {
-				refused[place{t.Topic, t.TopicID, p.Partition}] = err
+				refused[at] = err
 				room -= rewrite.limit // it may have been decompressed that far
 			}
 		}
@@ -52,14 +60,21 @@ func (s *session) produce(req *request, m *kmsg.ProduceRequest) (frame, error) {
 		s.claims = produceClaims(resp.(*kmsg.ProduceResponse))
 		for _, t := range resp.(*kmsg.ProduceResponse).Topics {
 			for i, p := range t.Partitions {
-				why := refused[place{t.Topic, t.TopicID, p.Partition}]
-				if why != nil && p.ErrorCode == kerr.CorruptMessage.Code {
+				at := place{t.Topic, t.TopicID, p.Partition}
+				if why := refused[at]; why != nil && p.ErrorCode == kerr.CorruptMessage.Code {
 					t.Partitions[i].ErrorCode, t.Partitions[i].ErrorMessage = why.kind.Code, &why.detail
+				} else if p.ErrorCode == kerr.UnknownServerError.Code && failed[at] != nil {
+					failed[at]()
+					t.Partitions[i].ErrorCode, full = kerr.KafkaStorageError.Code, kerr.KafkaStorageError
 				}
 			}
 		}
 	})
 	s.noteWritten(s.claims)
+	if full == nil {
+		s.space.wrote()
+	}
+	err = errors.Join(err, full) // hanging up keeps the batches behind a refused one from overtaking it
 	if silent {
 		return nil, err
 	}

@@ -267,6 +267,10 @@ func (s *session) answer(req *request) (frame, error) {
 
 // forwardSetting is for requests that make kfake replace a file, which it does without syncing the folder.
 func (s *session) forwardSetting(req *request) (frame, error) {
+	// If kfake can't write the file, it still says yes. The reserve is for this too.
+	if err := s.space.check(-reserveBytes / 2); err != nil {
+		return nil, err
+	}
 	reply, err := s.forward(req)
 	if err := errors.Join(err, s.store.disk.syncPaths(s.store.dir)); err != nil {
 		return nil, err

@@ -156,7 +156,7 @@ func (s *server) openLog() error {
 		if err != nil {
 			return err
 		}
-		s.broker, config.AwaitRecords = broker, broker.AwaitRecords
+		s.broker, config.AwaitRecords, config.Full = broker, broker.AwaitRecords, broker.Full
 		s.onStop(broker.Close)
 		login = &client.Kafka{Brokers: []string{broker.Addr()}, Mechanism: embedded.Mechanism, Username: admin.Username, Password: admin.Password}
 	}

@@ -89,6 +89,9 @@ func (d *Door[I, V]) flush(ctx context.Context, first knock, queue chan knock) {
 }
 
 func (d *Door[I, V]) enqueue(partition int32, key, value []byte, k knock) error {
+	if err := d.log.full(); err != nil {
+		return err
+	}
 	k.record = &kgo.Record{Topic: d.processor.WorkTopic(), Partition: partition, Key: key, Value: value}
 	select {
 	case d.queues[partition] <- k:

@@ -31,6 +31,8 @@ type Config struct {
 	Logger         *slog.Logger
 	// AwaitRecords is set if the broker can tell when a topic first has a record. Each job then starts only once it has work.
 	AwaitRecords func(ctx context.Context, match func(topic string) bool) bool
+	// Full is set if the broker can tell that it has no room for records. Callers are then refused at once.
+	Full func() error
 }
 
 // DefaultSessionTimeout is how long a silent node keeps its partitions.
@@ -160,6 +162,9 @@ var errStarting = errors.New("starting")
 
 // Ready returns nil if this node's processors can give verdicts, or else what is in the way.
 func (l *Log) Ready() error {
+	if err := l.full(); err != nil {
+		return err
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var worst error
@@ -169,6 +174,13 @@ func (l *Log) Ready() error {
 		}
 	}
 	return worst
+}
+
+func (l *Log) full() error {
+	if l.config.Full == nil {
+		return nil
+	}
+	return l.config.Full()
 }
 
 func (l *Log) setFault(name string, fault error) {
