@@ -46,6 +46,9 @@ func Import(ctx context.Context, config Config, archive *stream.Log, publicKey s
 		return err
 	}
 	s.onStop(unlock)
+	if err := s.checkFormat(); err != nil {
+		return err
+	}
 	if err := s.openLog(); err != nil {
 		return err
 	}

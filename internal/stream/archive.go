@@ -148,9 +148,7 @@ func (l *Log) Export(ctx context.Context, out io.Writer, publicKey string, progr
 		starts.set(topic, cut.Partition, cut.Start())
 		w.StartAt(topic, cut.Partition, cut.Start())
 		progress.Expect(-cut.Start())
-		err := l.scanBase(ctx, &cut, func(_ string, raw *kgo.Record) error {
-			return w.Add(Message{BaseTopic(cut.Stream), cut.Partition, raw.Key, raw.Value})
-		})
+		err := l.scanBase(ctx, &cut, func(suffix string, raw *kgo.Record) error { return w.Add(cut.message(suffix, raw.Value)) })
 		if err == nil {
 			_, err = l.readBase(ctx, &cut) // it was whole while it was copied
 		}

@@ -187,9 +187,13 @@ const noteSuffix = "/note"
 
 func (c *Cut) keyPrefix() string { return fmt.Sprintf("%d/%x", c.Seq, c.Snapshot) }
 
+func (c *Cut) message(suffix string, value []byte) Message {
+	return Message{Topic: BaseTopic(c.Stream), Partition: c.Partition, Key: []byte(c.keyPrefix() + suffix), Value: value}
+}
+
 func (c *Cut) chunks(snapshot []byte) (chunks []Message) {
 	for chunk := range slices.Chunk(snapshot, chunkBytes) {
-		chunks = append(chunks, Message{BaseTopic(c.Stream), c.Partition, fmt.Appendf(nil, "%s/%d", c.keyPrefix(), len(chunks)), chunk})
+		chunks = append(chunks, c.message(fmt.Sprint("/", len(chunks)), chunk))
 	}
 	return chunks
 }

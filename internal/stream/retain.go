@@ -114,7 +114,7 @@ func (r *Retainer[I, V]) writeBase(ctx context.Context, cut *Cut, machine *Machi
 	if _, err := MachineAt(ctx, r.Log, r.Processor, cut.Partition, *cut); err != nil {
 		return err
 	}
-	return r.Log.Write(ctx, Message{BaseTopic(cut.Stream), cut.Partition, []byte(cut.keyPrefix() + noteSuffix), []byte(signed)})
+	return r.Log.Write(ctx, cut.message(noteSuffix, []byte(signed)))
 }
 
 // dropBasesBefore stops at the first record of any base that is not older, which another node may be writing.

@@ -67,6 +67,14 @@ func generate(dir string) (map[string][]byte, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		types.Parse(schema)
+		for _, v := range published {
+			if v.Name != name {
+				continue
+			}
+			if err := compatible(v.Text, string(text)); err != nil {
+				return nil, fmt.Errorf("%s can't follow its version with id %d: %w", name, v.ID, err)
+			}
+		}
 		if latest[name] != string(text) {
 			outputs[filepath.Join(dir, "published", fmt.Sprintf("%04d-%s.avsc", nextID, name))] = text
 			nextID++

@@ -6,12 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hamba/avro/v2"
-
-	"example.com/sluice/events"
 	"example.com/sluice/schemas"
 )
 
+// It also fails if a schema can't follow one of its published versions.
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	outputs, err := generate("..")
 	if err != nil {
@@ -24,21 +22,32 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 	}
 }
 
-func TestEveryPublishedVersionStaysReadable(t *testing.T) {
+func TestNoSchemaHasAMap(t *testing.T) {
 	for _, version := range schemas.Published() {
-		reader, err := events.ParseSchema(schemas.Latest(version.Name).Text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		writer, err := events.ParseSchema(version.Text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if err := avro.NewSchemaCompatibility().Compatible(reader, writer); err != nil {
-			t.Errorf("%s id %d can no longer be read: %v", version.Name, version.ID, err)
-		}
 		if strings.Contains(version.Text, `"type": "map"`) {
 			t.Errorf("%s has a map, whose encoding varies", version.Name)
+		}
+	}
+}
+
+func TestIncompatibleChangesAreRefused(t *testing.T) {
+	const earlier = `{"type": "record", "name": "R", "fields": [{"name": "n", "type": "int"},
+		{"name": "inner", "type": ["null", {"type": "record", "name": "I", "fields": [{"name": "note", "type": "string", "default": ""},
+		{"name": "at", "type": {"type": "long", "logicalType": "timestamp-millis"}}]}], "default": null}]}`
+	for _, c := range []struct{ change, from, to, want string }{
+		{"a new field with a default", `{"name": "n",`, `{"name": "m", "type": "int", "default": 0}, {"name": "n",`, ""},
+		{"a new doc", `"name": "n",`, `"name": "n", "doc": "A number.",`, ""},
+		{"a new field without one", `{"name": "n",`, `{"name": "m", "type": "int"}, {"name": "n",`, "stored records"},
+		{"another type", `"int"`, `"string"`, "stored records"},
+		{"a wider type", `"int"`, `"long"`, "consumers"},
+		{"a required field dropped", `{"name": "n", "type": "int"},`, ``, "consumers"},
+		{"an optional field renamed", `"note"`, `"remark"`, ".inner.note"},
+		{"another default", `"default": ""`, `"default": "none"`, "the default of .inner.note"},
+		{"another unit", `millis`, `micros`, ".inner.at"},
+	} {
+		err := compatible(earlier, strings.Replace(earlier, c.from, c.to, 1))
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.change, err, c.want)
 		}
 	}
 }
