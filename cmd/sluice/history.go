@@ -94,6 +94,9 @@ func (f *sourceFlags) replay(ctx context.Context, g *globals, work func(context.
 			return err
 		}
 		history.Progress, history.Exported = progress, exported
+		if !history.Expired.IsZero() {
+			fmt.Fprintln(os.Stderr, "sluice: retention has removed records up to", history.Expired.UTC().Format(timeFormat))
+		}
 		return work(ctx, history)
 	})
 }

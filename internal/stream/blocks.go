@@ -40,6 +40,9 @@ func (l *Log) ReadBlocks(ctx context.Context, blocks []events.BlockNode) ([]*eve
 	}
 	slices.SortFunc(wanted, func(a, b target) int { return cmp.Compare(a.seq, b.seq) })
 	for len(wanted) > 0 {
+		if cut, err := l.Cut(ctx, events.Blocks.Name, partition, Cursor{Offset: wanted[0].seq - 1}); err == nil && wanted[0].seq <= cut.Seq {
+			return nil, fmt.Errorf("block %s: %w", blocks[wanted[0].index].Hash, &Expired{cut})
+		}
 		// Rivals only push a record further on. One that has the block's hash has its content too.
 		_, err := l.Scan(ctx, events.Blocks.VerdictTopic(), partition, wanted[0].seq-1, func(record *kgo.Record) error {
 			if record.Offset < wanted[0].seq-1 {

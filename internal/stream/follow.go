@@ -58,6 +58,10 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 	if err != nil {
 		return err
 	}
+	// Retention waits for every follower, so only one that is new or has lost its place misses anything.
+	if position.Cursor, err = m.log.Kept(ctx, s.Name, partition, position.Cursor); err != nil {
+		return err
+	}
 	own, err := NewReader(ctx, m.log, s, partition, position.Cursor)
 	if err != nil {
 		return err

@@ -110,11 +110,9 @@ func write(ctx context.Context, producer *kgo.Client, records ...*kgo.Record) er
 
 // bounds returns a partition's first offset, and the offset that its next record will get.
 func (l *Log) bounds(ctx context.Context, topic string, partition int32) (start, end int64, err error) {
-	var starts offsets
-	if l.archive == nil {
-		if starts, err = listed(l.admin.ListStartOffsets(ctx, topic)); err != nil {
-			return 0, 0, err
-		}
+	starts, err := l.starts(ctx, topic)
+	if err != nil {
+		return 0, 0, err
 	}
 	ends, err := l.Ends(ctx, topic)
 	if err != nil {

@@ -26,7 +26,7 @@ func (l *Log) GrantTenant(ctx context.Context, tenant, username, password string
 func (l *Log) GrantAuditor(ctx context.Context, username, password string) error {
 	return l.grant(ctx, username, password,
 		allow(username, kadm.ACLPatternLiteral, kadm.OpRead).Groups("*").Topics(events.OCSFTopic, events.RejectedTopic, events.CheckpointsTopic),
-		allow(username, kadm.ACLPatternPrefixed, kadm.OpRead).Topics(events.VerdictPrefix))
+		allow(username, kadm.ACLPatternPrefixed, kadm.OpRead).Topics(events.VerdictPrefix, BaseTopic("")))
 }
 
 func allow(username string, pattern kadm.ACLPattern, operation kadm.ACLOperation) *kadm.ACLBuilder {

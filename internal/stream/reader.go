@@ -58,6 +58,8 @@ type Reader[V any] struct {
 	own         []Hash
 	decodeWhole func([]byte) (*V, error)
 
+	log  *Log
+	name string
 	from Cursor // read again, to prove that this is still the log that it was taken from
 	next int64
 	seq  int64
@@ -68,6 +70,7 @@ type Reader[V any] struct {
 func NewReader[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], partition int32, from Cursor) (*Reader[V], error) {
 	r := &Reader[V]{
 		decode: s.Verdicts.Decode, decodeWhole: s.Verdicts.DecodeWhole, topic: s.VerdictTopic(), partition: partition, from: from, next: from.Offset, seq: from.Seq,
+		log: l, name: s.Name,
 		link: func(v *V) *events.Link { link, _, _ := s.Parts(v); return link },
 	}
 	start, end, err := l.bounds(ctx, r.topic, partition)
@@ -77,11 +80,13 @@ func NewReader[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], par
 	case err != nil:
 		return nil, err
 	case start > from.Offset:
-		return nil, r.damaged(from.Offset, "it has been trimmed: the partition now starts at offset %d", start)
+		if err := r.afterCut(l.cutBefore(ctx, s.Name, partition, start)); err != nil {
+			return nil, err
+		}
 	case from.Seq > 0 && end <= from.Offset:
 		return nil, r.damaged(from.Offset, "it was seen before, but the partition now ends at offset %d", end)
 	}
-	r.tail, err = l.tail(r.topic, partition, from.Offset, end, kgo.NoResetOffset())
+	r.tail, err = l.tail(r.topic, partition, r.next, end, kgo.NoResetOffset())
 	return r, err
 }
 
@@ -90,7 +95,7 @@ func NewReader[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], par
 func (r *Reader[V]) Next(ctx context.Context) ([]Record[V], error) {
 	fetched, err := r.tail.poll(ctx)
 	if _, lost := errors.AsType[*kgo.ErrDataLoss](err); lost || errors.Is(err, kerr.OffsetOutOfRange) {
-		return nil, r.damaged(r.next, "%v", err)
+		return nil, r.log.overtaken(ctx, r.name, r.partition, r.next, r.damaged(r.next, "%v", err))
 	}
 	accepted := make([]Record[V], 0, len(fetched))
 	for _, raw := range fetched {
@@ -175,13 +180,10 @@ func (r *Reader[V]) Drain(ctx context.Context, each func(*Record[V]) error) erro
 // Close ends the Reader's connection.
 func (r *Reader[V]) Close() { r.tail.close() }
 
-// Check returns an error that wraps ErrDamaged unless the log holds the record that a cursor names.
+// Check returns an error that wraps ErrDamaged unless the log holds the record that a cursor names, or it has expired.
 func Check[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], partition int32, at Cursor) error {
-	reader, err := NewReader(ctx, l, s, partition, at)
-	if err != nil {
+	if err := read(ctx, l, s, partition, at, func(*Record[V]) error { return ErrEnough }); !IsExpired(err) {
 		return err
 	}
-	defer reader.Close()
-	_, err = reader.Next(ctx)
-	return err
+	return nil
 }

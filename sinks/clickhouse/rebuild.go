@@ -50,6 +50,9 @@ func sourceOf[I, V any](db *DB, log *stream.Log, s events.Stream[I, V], tables [
 			table.name = prefix + table.name
 			writers = append(writers, &writer[V]{Table: table, db: db, stream: s.Name, partition: partition})
 		}
+		if err := carryOver(ctx, log, writers, from); err != nil {
+			return err
+		}
 		var held []stream.Record[V]
 		size := 0
 		flush := func() error {

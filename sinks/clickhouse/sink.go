@@ -2,7 +2,6 @@ package clickhouse
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"runtime"
@@ -183,13 +182,6 @@ func (w *writer[V]) refresh(ctx context.Context) error {
 	return nil
 }
 
-// lastRow returns the place in the log of the table's last row, looking no further back than a log_seq.
 func (w *writer[V]) lastRow(ctx context.Context, from int64) (stream.Cursor, error) {
-	var seq, offset, check uint64
-	query := "SELECT max(log_seq), argMax(log_offset, log_seq), argMax(log_check, log_seq) FROM " + w.name +
-		" WHERE log_seq >= ? AND log_partition = ? AND log_stream = ?"
-	if err := w.db.conn.QueryRow(ctx, query, from, w.partition, w.stream).Scan(&seq, &offset, &check); err != nil {
-		return stream.Cursor{}, fmt.Errorf("read the last row of %s: %w", w.name, err)
-	}
-	return stream.Cursor{Seq: int64(seq), Offset: int64(offset), Hash: binary.BigEndian.AppendUint64(nil, check)}, nil
+	return w.db.lastRow(ctx, w.name, w.stream, w.partition, from)
 }
