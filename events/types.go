@@ -521,7 +521,7 @@ type Plan struct {
 type Key struct {
 	// What it is for.
 	Name string `avro:"name" json:"name"`
-	// Any of evaluate, read, write, approve and admin.
+	// Any of evaluate, read, write, approve, metrics and admin.
 	Permissions []string `avro:"permissions" json:"permissions"`
 	// If set, everything sent with this key counts as this agent's.
 	Agent string `avro:"agent" json:"agent"`

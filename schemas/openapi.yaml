@@ -696,6 +696,12 @@ paths:
   /readyz:
     get: {operationId: ready, tags: [server], summary: Check that verdicts can be given, security: [],
       responses: {'200': {$ref: '#/components/responses/Status'}, default: {$ref: '#/components/responses/Error'}}}
+  /metrics:
+    get: {operationId: metrics, tags: [server], summary: Get this node's Prometheus metrics, description: Only for the default tenant., security: [{key: [metrics]}],
+      responses: {'200': {description: OK, content: {text/plain: {schema: {type: string}}}}, default: {$ref: '#/components/responses/Error'}}}
+  /v1/status:
+    get: {operationId: getStatus, tags: [server], summary: Get this node's status, description: Only for the default tenant., security: [{key: [metrics]}],
+      responses: {'200': {description: OK, content: {application/json: {schema: {$ref: '#/components/schemas/NodeStatus'}}}}, default: {$ref: '#/components/responses/Error'}}}
   /openapi.yaml:
     get: {operationId: openAPI, tags: [server], summary: Get this description, security: [],
       responses: {'200': {description: OK, content: {application/yaml: {schema: {type: string}}}}, default: {$ref: '#/components/responses/Error'}}}
@@ -803,9 +809,25 @@ components:
       properties:
         error: {type: string}
         reason: {type: string}
-        code: {type: string, enum: [malformed, unknown_schema, too_large, invalid, unknown_tenant, not_found, conflict, forbidden, limit, pending, internal]}
+        code: {type: string, enum: [malformed, unknown_schema, too_large, invalid, unknown_tenant, not_found, conflict, forbidden, limit, pending, internal, overloaded]}
         audit_id: {type: string, description: Set if the refusal is a recorded verdict.}
     Status: {type: object, required: [status], properties: {status: {type: string, enum: [ok, ready]}}}
+    NodeStatus:
+      type: object
+      required: [state, problems, version, startedAt, policyVersion, sql, lag, verdicts, webhookBacklog, requests, maxRequests, freeBytes]
+      properties:
+        state: {type: string, enum: [healthy, degraded, not ready]}
+        problems: {type: array, items: {type: string}}
+        version: {type: string}
+        startedAt: {type: string, format: date-time}
+        policyVersion: {type: integer}
+        sql: {type: string, enum: [up, down, asleep]}
+        lag: {type: object, additionalProperties: {type: integer}, description: 'The records that each job has yet to handle, on all nodes together.'}
+        verdicts: {type: object, additionalProperties: {type: integer}, description: Those that this node has made since it started.}
+        webhookBacklog: {type: integer}
+        requests: {type: integer}
+        maxRequests: {type: integer}
+        freeBytes: {type: integer}
     Cursor: {type: [string, 'null'], description: 'The cursor of the next page, or null on the last.'}
     Verdict: {type: string, enum: [allow, review, block]}
     Action:
@@ -1163,7 +1185,7 @@ components:
       type: object
       properties:
         name: {type: string}
-        permissions: {type: array, items: {type: string, enum: [evaluate, read, write, approve, admin]}, description: The default is evaluate.}
+        permissions: {type: array, items: {type: string, enum: [evaluate, read, write, approve, metrics, admin]}, description: The default is evaluate.}
         agent: {type: string, description: Everything sent with the key counts as this agent's.}
         pipeline: {type: string, description: Everything sent with the key goes through it.}
         workspace: {type: string, description: Everything sent with the key is checked against its scopes.}

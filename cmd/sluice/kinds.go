@@ -111,7 +111,7 @@ func (c *keyRotateCommand) Run(ctx context.Context, g *globals) error {
 
 type keyFields struct {
 	Name           *string  `json:"name,omitzero" help:"What it is for."`
-	Permissions    []string `json:"permissions,omitzero" help:"Any of evaluate, read, write, approve and admin. The default is evaluate."`
+	Permissions    []string `json:"permissions,omitzero" help:"Any of evaluate, read, write, approve, metrics and admin. The default is evaluate."`
 	Agent          *string  `json:"agent,omitzero" help:"Bind it to one agent."`
 	Pipeline       *string  `json:"pipeline,omitzero" help:"Bind it to one pipeline."`
 	Workspace      *string  `json:"workspace,omitzero" help:"Bind it to one workspace."`

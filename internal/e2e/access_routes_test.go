@@ -76,7 +76,7 @@ func TestEveryRouteChecksItsCaller(t *testing.T) {
 			s.as("", route.Pattern, "").want(200)
 			continue
 		}
-		plural := strings.Split(route.Pattern, "/")[2]
+		plural := strings.Split(route.Pattern+"/metrics", "/")[2]
 		request := strings.NewReplacer("{id}", ids[plural], "{name}", "a", "{hash}", ids["blocks"], "{ancestor}", ids["blocks"]).Replace(route.Pattern)
 		if plural == "timeline" {
 			request += "?agent=a"
@@ -90,7 +90,7 @@ func TestEveryRouteChecksItsCaller(t *testing.T) {
 		strict := slices.Contains([]string{"rotate", "redeliver", "allow", "backtest", "plan"}, request[strings.LastIndex(request, "/")+1:])
 		foreign := s.as(stranger, request, map[bool]string{true: "", false: body}[strict])
 		switch {
-		case plural == "tenants" || plural == "plans" || plural == "rebuild":
+		case plural == "tenants" || plural == "plans" || plural == "rebuild" || plural == "metrics" || plural == "status":
 			foreign.want(403)
 		case strings.Contains(route.Pattern, "{id}") || strings.Contains(route.Pattern, "{hash}"):
 			if ids[plural] == "" {

@@ -274,7 +274,7 @@ func TestOpenAPIDescribesEveryAnswer(t *testing.T) {
 	post(subject+"/versions", object("schema", registered.field("schema")))
 
 	for _, path := range []string{
-		"/healthz", "/readyz", "/openapi.yaml", "/v1/usage", "/v1/connection", task, "/v1/tasks", paths["pipelines"] + "/tasks",
+		"/healthz", "/readyz", "/openapi.yaml", "/metrics", "/v1/status", "/v1/usage", "/v1/connection", task, "/v1/tasks", paths["pipelines"] + "/tasks",
 		agents, agents + "/a", paths["channels"] + "/messages", paths["webhooks"] + "/deliveries",
 		"/v1/audit?limit=2", "/v1/audit?type=policy_changes", "/v1/audit/export", "/v1/audit/export?format=json", "/v1/audit/export?format=csv",
 		"/v1/search/audit?q=ls", "/v1/search/attacks?q=rm", "/v1/audit/" + blocked + "/proof", "/v1/checkpoints",

@@ -93,6 +93,9 @@ func (g *Gateway) serveA2A(w http.ResponseWriter, r *http.Request) error {
 	if err := x.authenticate(); err != nil {
 		return err
 	}
+	if err := enter(w, x.agent.Tenant); err != nil {
+		return err
+	}
 	if r.Method == http.MethodGet && path == channelPath {
 		return x.serveChannel()
 	}

@@ -134,7 +134,7 @@ func decoded(header http.Header, body io.Reader) (io.Reader, *a2a.Error) {
 		return body, nil
 	case encoding == "gzip":
 		if inflated, err := gzip.NewReader(body); err == nil {
-			return inflated, nil
+			return meterLike(body, inflated), nil
 		}
 	}
 	return nil, a2a.NotSupported.Because("the body must be plain, or valid gzip")
@@ -149,7 +149,7 @@ func (x *exchange) maskIDs(ids []string) (masked []string) {
 
 func (x *exchange) input() *events.CallInput {
 	stamp := events.Stamp{Tenant: x.agent.Tenant, KeyID: events.Value(x.key).ID, Time: stream.Now(), PolicyVersion: x.policy.Version}
-	return &events.CallInput{Stamp: stamp, Agent: x.agent.ID, Call: x.id}
+	return &events.CallInput{Stamp: traced(x.r, stamp), Agent: x.agent.ID, Call: x.id}
 }
 
 // step records one, even if the caller has left. It returns an error unless the call may go on.

@@ -61,7 +61,7 @@ func (c *call) can(permission string) bool { return control.Permits(c.key.Key, p
 func (c *call) isOperator() bool { return c.key.Tenant == events.DefaultTenant && c.can(control.Admin) }
 
 func (c *call) stamp() events.Stamp {
-	return events.Stamp{Tenant: c.tenant, KeyID: c.key.ID, EventID: c.r.Header.Get("Idempotency-Key"), Time: stream.Now(), PolicyVersion: c.policy.Version}
+	return traced(c.r, events.Stamp{Tenant: c.tenant, KeyID: c.key.ID, EventID: c.r.Header.Get("Idempotency-Key"), Time: stream.Now(), PolicyVersion: c.policy.Version})
 }
 
 // eventID returns the id that the body or the header gives.

@@ -143,7 +143,7 @@ func (g *Gateway) Routes() []Route {
 		route("POST /v1/checkpoints", g.checkpoints(true), read),
 		route("GET /v1/checkpoints/{stream}/{partition}/consistency", g.proveGrowth, read),
 	}
-	routes = slices.Concat(routes, g.delegationRoutes(), g.blockRoutes(), g.forensicRoutes(), g.consoleRoutes(), g.hookRoutes())
+	routes = slices.Concat(routes, g.delegationRoutes(), g.blockRoutes(), g.forensicRoutes(), g.consoleRoutes(), g.hookRoutes(), g.monitorRoutes())
 	for _, r := range slices.Concat(g.resources(), g.agentResources(), g.delegationResources(), g.blockResources()) {
 		routes = append(routes, r.routes()...)
 	}

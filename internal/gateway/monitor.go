@@ -28,11 +28,11 @@ func (g *Gateway) monitorRoutes() []Route {
 		}
 	}
 	return []Route{
-		route("GET /v1/status", forOperator(func(c *call) error { return c.reply(http.StatusOK, g.Monitor.Status(c.ctx)) }), control.Admin),
+		route("GET /v1/status", forOperator(func(c *call) error { return c.reply(http.StatusOK, g.Monitor.Status(c.ctx)) }), control.Metrics),
 		route("GET /metrics", forOperator(func(c *call) error {
 			c.w.Header().Set("Content-Type", metrics.ContentType)
 			_, _ = c.w.Write(g.Monitor.Scrape(c.ctx)) // a caller that has left needs no answer
 			return nil
-		}), control.Admin),
+		}), control.Metrics),
 	}
 }

@@ -20,7 +20,7 @@ import (
 func (s *server) startWebhooks(ctx context.Context) (err error) {
 	type door = *stream.Door[events.DeliveryInput, events.DeliveryVerdict]
 	g := s.gateway
-	dispatcher := &webhook.Dispatcher{Client: g.Outbound.Client(), Policies: s.policies, Admitter: g.Admitter}
+	dispatcher := &webhook.Dispatcher{Client: g.Outbound.Client(), Policies: s.policies, Admitter: g.Admitter, Backlog: webhook.Backlog(&g.Metrics)}
 	g.Deliveries, err = startStream(ctx, s, wiring[events.DeliveryInput, events.DeliveryVerdict]{
 		processor: stream.Deliveries, tables: clickhouse.DeliveryTables(),
 		begin: func(ctx context.Context, outcomes door, state stream.State[events.DeliveryInput, events.DeliveryVerdict], id string) {

@@ -44,7 +44,7 @@ func (s *server) listen() (net.Listener, error) {
 
 // serve answers HTTP. It returns the node's first step in stopping, which needs all other parts to be running still.
 func (s *server) serve(listener net.Listener) (drain func()) {
-	flags := &Operations{}
+	flags := &s.config.Operations
 	requests, bodyBytes, sockets := flags.limits()
 	s.gateway.Load.Limit(requests, bodyBytes, &s.gateway.Metrics)
 	open := &connections{limit: sockets, shed: func() { s.gateway.Load.Shed("connections") }, open: map[net.Conn]*list.Element{}}

@@ -129,7 +129,7 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	if err := s.startStreams(ctx); err != nil {
 		return nil, err
 	}
-	s.serve(listener)
+	drain := s.serve(listener)
 	if err := s.awaitProcessors(ctx); err != nil {
 		return nil, err
 	}
@@ -144,6 +144,7 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	connection := s.Connection(events.DefaultTenant)
 	connection.APIKey, connection.CheckpointDir = apiKey, s.checkpointDir
 	s.onStop(s.removeConnection)
+	s.onStop(drain)
 	return connection, s.writeConnection(connection)
 }
 

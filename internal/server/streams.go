@@ -143,6 +143,7 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 		return nil, err
 	}
 	runner := &stream.Runner[I, V]{Log: s.log, Processor: p, Policies: s.policies, Replies: s.replies, SnapshotBytes: s.config.SnapshotBytes}
+	runner.Accepted = counting(&s.gateway.Metrics, p.Stream)
 	door := stream.NewDoor(s.log, p, partitions, s.replies)
 	runner.Begin = func(ctx context.Context, state stream.State[I, V], id string) {
 		if w.begin != nil {

@@ -160,7 +160,7 @@ func (l *Log) Export(ctx context.Context, out io.Writer, publicKey string, progr
 		for partition, end := range extents[topic] {
 			err := l.copyOut(ctx, topic, partition, starts[topic][partition], end, func(raw *kgo.Record) error {
 				progress.Add(1)
-				return w.Add(Message{topic, partition, raw.Key, raw.Value})
+				return w.Add(Message{Topic: topic, Partition: partition, Key: raw.Key, Value: raw.Value})
 			})
 			if err = cmp.Or(err, w.flush(place{topic, partition})); err != nil {
 				return err

@@ -82,7 +82,7 @@ func (c *Chain) AuditID(at *events.Link) string {
 func (l *Log) Write(ctx context.Context, messages ...Message) error {
 	records := make([]*kgo.Record, len(messages))
 	for i, m := range messages {
-		records[i] = &kgo.Record{Topic: m.Topic, Partition: m.Partition, Key: m.Key, Value: m.Value}
+		records[i] = &kgo.Record{Topic: m.Topic, Partition: m.Partition, Key: m.Key, Value: m.Value, Headers: traceHeaders(m.Trace)}
 	}
 	return write(ctx, l.bulk, records...)
 }

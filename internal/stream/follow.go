@@ -134,6 +134,8 @@ type Message struct {
 	Topic      string
 	Partition  int32
 	Key, Value []byte
+	// Trace, if set, has the trace context for its headers.
+	Trace *events.Stamp
 }
 
 // Publisher returns a follower that writes what render makes of each verdict, at least once.

@@ -181,6 +181,7 @@ func (f *Forwarder[I, V]) admitUnder(policy control.Policy, arrivals []arrival) 
 		if a.unreadable != nil {
 			return f.Processor.only(stamp)
 		}
+		stampTrace(&stamp, a.Headers)
 		value := a.Value
 		for _, header := range a.Headers {
 			if header.Key == events.SchemaHeader {

@@ -83,5 +83,7 @@ func (s *setbacks) note(name string, err error) {
 
 // Setbacks returns those of each job that has failed since the start.
 func (l *Log) Setbacks() map[string]Setback {
-	return nil
+	l.setbacks.mu.Lock()
+	defer l.setbacks.mu.Unlock()
+	return maps.Clone(l.setbacks.byJob)
 }

@@ -53,6 +53,8 @@ type Log struct {
 	trusted atomic.Value
 	notes   sync.Map
 
+	setbacks setbacks
+
 	mu      sync.Mutex
 	faults  map[string]error
 	hurried map[string]chan struct{} // by job: closed and dropped when someone waits for it
@@ -208,6 +210,7 @@ func (l *Log) keepRunning(ctx context.Context, name string, run func() error) er
 		if err == nil || ctx.Err() != nil {
 			return ctx.Err()
 		}
+		l.setbacks.note(name, err)
 		if errors.Is(err, ErrDamaged) {
 			l.logger.Error("halted", "job", name, "error", err)
 			return err

@@ -172,6 +172,9 @@ func (o *owner[I, V]) readBack(ctx context.Context) error {
 	if err != nil || len(records) == 0 {
 		return err
 	}
+	if own := o.ownOf(records); len(own) > 0 && o.Accepted != nil {
+		o.Accepted(own)
+	}
 	var remote []*kgo.Record
 	stale := time.Now().Add(-time.Minute)
 	for i := range records {
@@ -199,4 +202,13 @@ func (o *owner[I, V]) readBack(ctx context.Context) error {
 	}
 	o.accepted = records[len(records)-1].Cursor()
 	return o.Replies.send(ctx, remote)
+}
+
+// ownOf returns the first of the records just read back, as far as they are this owner's.
+func (o *owner[I, V]) ownOf(records []Record[V]) []Record[V] {
+	n := 0
+	for n < min(len(records), len(o.unconfirmed)) && records[n].Hash == o.unconfirmed[n] {
+		n++
+	}
+	return records[:n]
 }

@@ -16,6 +16,8 @@ type Runner[I, V any] struct {
 	// Begin starts whatever side effect a Keeper's pending work calls for, without waiting. It may read
 	// the state only until it returns. Its context ends if the partition is lost.
 	Begin func(ctx context.Context, state State[I, V], id string)
+	// Accepted, if set, is told of the verdicts that this node wrote, before their callers are.
+	Accepted func([]Record[V])
 }
 
 // DecideJob names the job that decides a stream.

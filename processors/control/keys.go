@@ -34,11 +34,12 @@ const (
 	Read     = "read"
 	Write    = "write"
 	Approve  = "approve"
+	Metrics  = "metrics"
 	Admin    = "admin"
 )
 
 // Permissions lists them all.
-var Permissions = []string{Evaluate, Read, Write, Approve, Admin}
+var Permissions = []string{Evaluate, Read, Write, Approve, Metrics, Admin}
 
 // HashKey returns what is stored of an API key. Keys are long and random, so a fast hash is enough.
 func HashKey(token string) []byte {

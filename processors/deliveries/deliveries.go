@@ -58,6 +58,8 @@ type Delivery struct {
 	Seq  int64
 	Due  time.Time
 	Last events.Attempt
+	// These are the trace context of what the notice is about.
+	Traceparent, Tracestate string
 }
 
 // State is the fold of one partition's verdicts.
@@ -133,11 +135,12 @@ func (s *State) Evolve(v *events.DeliveryVerdict) {
 	switch {
 	case entry.Closed: // only its id is needed from now on
 	case in.Notice != nil:
-		next.Notice = *in.Notice
+		next.Notice, next.Traceparent, next.Tracestate = *in.Notice, in.Stamp.Traceparent, in.Stamp.Tracestate
 	default:
-		next.Notice = s.Pending(in.ID).Notice
+		pending := s.Pending(in.ID)
+		next.Notice, next.Traceparent, next.Tracestate = pending.Notice, pending.Traceparent, pending.Tracestate
 	}
-	entry.Bytes = 384 + len(next.Notice.Data) + len(next.Notice.Summary)
+	entry.Bytes = 384 + len(next.Notice.Data) + len(next.Notice.Summary) + len(next.Tracestate)
 	s.queue.Put(entry)
 	s.queue.Forget(v.Link.Clock)
 }

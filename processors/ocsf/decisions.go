@@ -28,6 +28,9 @@ func ofDecision(operation string, decision *events.Decision, stamp *events.Stamp
 		r.Actor.User = &named{UID: stamp.KeyID}
 	}
 	r.Metadata.Profiles = securityControl
+	if id := stamp.TraceID(); id != "" {
+		r.Trace, r.Metadata.Profiles = &named{UID: id}, []string{securityControl[0], "trace"}
+	}
 	r.Policy = &policy{Name: "sluice", Version: strconv.FormatInt(policyVersion, 10)}
 	switch {
 	case decision.Allowed() && len(decision.Objections) == 0:

@@ -48,6 +48,7 @@ type Record struct {
 	Entity        *entity      `json:"entity,omitzero"`
 	User          *named       `json:"user,omitzero"`
 	Service       *named       `json:"service,omitzero"`
+	Trace         *named       `json:"trace,omitzero"`
 	Unmapped      any          `json:"unmapped,omitzero"`
 }
 

@@ -37,6 +37,7 @@ func evaluations() Table[events.ActionVerdict] {
 		col("agent", func(v row) string { return v.Action().Agent }),
 		col("session", func(v row) string { return v.Action().Session }),
 		col("key_id", func(v row) string { return v.Action().Stamp.KeyID }),
+		col("trace_id", func(v row) string { return v.Action().Stamp.TraceID() }),
 		col("task_id", func(v row) string { return v.Decision.TaskID }),
 		col("command", func(v row) string { return v.Action().Command }),
 		col("verdict", func(v row) string { return v.Decision.Verdict }),

@@ -38,6 +38,7 @@ func blocks() Table[events.BlockVerdict] {
 		col("rule", func(v row) string { return v.Decision.Ruling().Rule }),
 		col("reason", func(v row) string { return v.Decision.Ruling().Reason }),
 		col("key_id", func(v row) string { return v.Input.Stamp.KeyID }),
+		col("trace_id", func(v row) string { return v.Input.Stamp.TraceID() }),
 		col("event_id", func(v row) string { return v.Input.Stamp.EventID }),
 		col("policy_version", func(v row) uint64 { return uint64(v.Link.PolicyVersion) }),
 	)

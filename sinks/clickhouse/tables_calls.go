@@ -33,6 +33,7 @@ func calls() Table[events.CallVerdict] {
 		col("agent", func(v row) string { return v.Ended.Agent }),
 		col("caller", func(v row) string { return v.Ended.Request.Caller }),
 		col("key_id", func(v row) string { return v.Ended.Stamp.KeyID }),
+		col("trace_id", func(v row) string { return v.Ended.Stamp.TraceID() }),
 		col("method", func(v row) string { return v.Ended.Request.Method }),
 		col("dialect", func(v row) string { return v.Ended.Request.Dialect }),
 		col("tasks", func(v row) []string { return v.Ended.Tasks }),

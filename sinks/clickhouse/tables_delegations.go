@@ -72,6 +72,7 @@ func delegations() Table[events.DelegationVerdict] {
 		col("payload", func(v row) string { return v.Input.Payload }),
 		col("payload_hash", func(v row) string { return v.Input.PayloadHash }),
 		col("key_id", func(v row) string { return v.Input.Stamp.KeyID }),
+		col("trace_id", func(v row) string { return v.Input.Stamp.TraceID() }),
 		col("event_id", func(v row) string { return v.Input.Stamp.EventID }),
 		col("policy_version", func(v row) uint64 { return uint64(v.Link.PolicyVersion) }),
 	)

@@ -34,6 +34,7 @@ func messages() Table[events.MessageVerdict] {
 		col("reason", func(v row) string { return v.Decision.Ruling().Reason }),
 		col("secrets", func(v row) []string { return v.Message().Secrets }),
 		col("key_id", func(v row) string { return v.Message().Stamp.KeyID }),
+		col("trace_id", func(v row) string { return v.Message().Stamp.TraceID() }),
 		col("event_id", func(v row) string { return v.Message().Stamp.EventID }),
 		col("policy_version", func(v row) uint64 { return uint64(v.Link.PolicyVersion) }),
 	)

@@ -5,6 +5,7 @@ CREATE TABLE IF NOT EXISTS evaluations (
     agent          LowCardinality(String) COMMENT 'The agent that asked',
     session        String                 COMMENT 'The agent''s session, as its caller named it',
     key_id         LowCardinality(String) COMMENT 'The API key that asked; empty for the Kafka door',
+    trace_id       String                 COMMENT 'The id in the sender''s W3C traceparent header, if it had one',
     task_id        String                 COMMENT 'Set if the action was submitted as a task',
     command        String                 COMMENT 'With secrets masked',
     verdict        LowCardinality(String) COMMENT 'allow, review or block',

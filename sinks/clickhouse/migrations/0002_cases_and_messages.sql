@@ -78,6 +78,7 @@ CREATE TABLE IF NOT EXISTS messages (
     reason         String                 COMMENT 'Why the ruling objection matters',
     secrets        Array(LowCardinality(String)) COMMENT 'The kinds of secret that were masked',
     key_id         LowCardinality(String) COMMENT 'The API key that sent it; empty for the Kafka door',
+    trace_id       String                 COMMENT 'The id in the sender''s W3C traceparent header, if it had one',
     event_id       String                 COMMENT 'The producer''s event id or the Idempotency-Key',
     policy_version UInt64                 COMMENT 'The version in policy_changes that it was decided under',
     {log_columns}

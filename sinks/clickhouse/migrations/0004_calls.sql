@@ -6,6 +6,7 @@ CREATE TABLE IF NOT EXISTS calls (
     agent          LowCardinality(String)        COMMENT 'The agent that was called',
     caller         LowCardinality(String)        COMMENT 'The agent that the key is bound to, or the key, or token',
     key_id         LowCardinality(String)        COMMENT 'The caller''s API key; empty for the agent''s token',
+    trace_id       String                        COMMENT 'The id in the sender''s W3C traceparent header, if it had one',
     method         LowCardinality(String)        COMMENT 'The operation''s name in A2A 1.0, or Push for a relayed notification',
     dialect        LowCardinality(String)        COMMENT '0.3 or 1.0, and jsonrpc or rest',
     tasks          Array(String)                 COMMENT 'The first 16 A2A tasks that it named or was told of',

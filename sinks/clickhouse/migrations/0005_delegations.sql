@@ -30,6 +30,7 @@ CREATE TABLE IF NOT EXISTS delegations (
     payload            LowCardinality(String)        COMMENT 'opened or unread; empty if none was sealed',
     payload_hash       String                        COMMENT 'SHA-256 of the sealed bytes',
     key_id             LowCardinality(String)        COMMENT 'The API key; empty for the Kafka door',
+    trace_id           String                        COMMENT 'The id in the sender''s W3C traceparent header, if it had one',
     event_id           String                        COMMENT 'The caller''s own id',
     policy_version     UInt64                        COMMENT 'The policy that it was decided under',
     {log_columns},

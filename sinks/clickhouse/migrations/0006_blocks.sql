@@ -17,6 +17,7 @@ CREATE TABLE IF NOT EXISTS blocks (
     rule           LowCardinality(String)        COMMENT 'What blocked it, such as bad_signature or equivocator',
     reason         String                        COMMENT 'Why it was blocked',
     key_id         LowCardinality(String)        COMMENT 'The API key that sent it; empty for the Kafka door',
+    trace_id       String                        COMMENT 'The id in the sender''s W3C traceparent header, if it had one',
     event_id       String                        COMMENT 'The sender''s own id',
     policy_version UInt64                        COMMENT 'The policy that it was decided under',
     {log_columns},

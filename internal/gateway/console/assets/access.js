@@ -35,6 +35,7 @@ const permissions = {
   read: "read policy, verdicts and SQL",
   approve: "approve and reject reviews",
   write: "change policy",
+  metrics: "read the server's metrics and status; default tenant only",
   admin: "all of those, and manage keys",
 };
 
