@@ -60,11 +60,9 @@ func (s *server) openTrail(ctx context.Context) (err error) {
 
 func (s *server) auditJobs() []func(context.Context) error {
 	router := &webhook.Router{Log: s.log, Policies: s.policies, Partitions: s.gateway.Deliveries.Partitions(), Logger: s.config.Logger}
-	return []func(context.Context) error{
-		router.Run,
-		func(ctx context.Context) error { return s.trail.Run(ctx, s.config.CheckpointInterval) },
-		func(ctx context.Context) error { return s.log.Lead(ctx, "embeddings", s.gateway.Search.Index) },
-	}
+	sign := func(ctx context.Context) error { return s.trail.Run(ctx, s.config.CheckpointInterval) }
+	embed := func(ctx context.Context) error { return s.log.Lead(ctx, "embeddings", s.gateway.Search.Index) }
+	return append(s.config.Roles.only(sinksRole, router.Run, embed), s.config.Roles.only(processorsRole, sign)...)
 }
 
 func (s *server) newSearch() *search.Service {

@@ -39,6 +39,8 @@ type Config struct {
 	Partitions       int32    `default:"4" help:"Partitions of each stream, when the log is first made. The count never changes."`
 	OnDemand         bool     `help:"Start the embedded ClickHouse only at the first query, as the server that a hook starts does."`
 
+	Cluster `embed:""`
+
 	SessionTimeout time.Duration `default:"10s" help:"How long a silent node keeps its partitions."`
 	SnapshotBytes  int           `default:"33554432" hidden:""`
 

@@ -54,7 +54,7 @@ func (s *server) serve(listener net.Listener) (drain func()) {
 	stopping, stop := context.WithCancel(context.Background())
 	s.gateway.Stopping = stopping
 	web := &http.Server{
-		Handler: s.gateway.Handler(), MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
+		Handler: s.config.Roles.routes(s.gateway.Handler()), MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 	}
 	web.ConnState, web.BaseContext = open.changed, func(net.Listener) context.Context { return serving }

@@ -103,6 +103,9 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	if s.config.CheckpointInterval <= 0 {
 		return nil, errors.New("--checkpoint-interval must be more than 0")
 	}
+	if err := s.config.Roles.check(s.ownsBroker()); err != nil {
+		return nil, err
+	}
 	unlock, err := embedded.LockFolder(s.config.Data)
 	if err != nil {
 		return nil, err

@@ -150,23 +150,31 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 			w.begin(ctx, door, state, id)
 		}
 	}
-	s.run(runner.Start(), door.Run)
+	if s.config.Roles.decide(p.Name) {
+		s.run(runner.Start())
+	}
+	s.run(door.Run)
 
 	f := flow{name: p.Name, work: p.WorkTopic(), hasInTopics: w.admit != nil}
-	publish := func(job string, interval time.Duration, render func(*V) ([]stream.Message, error)) {
-		f.followers = append(f.followers, func(ctx context.Context) error {
+	follow := func(role string, job func(context.Context) error) {
+		f.followers = append(f.followers, s.config.Roles.only(role, job)...)
+	}
+	publish := func(role, job string, interval time.Duration, render func(*V) ([]stream.Message, error)) {
+		follow(role, func(ctx context.Context) error {
 			return stream.Follow(ctx, s.log, p.Stream, stream.Publisher(s.log, job+"."+p.Name, interval, render))
 		})
 	}
 	trimmer := &stream.Trimmer{Log: s.log, Stream: p.Name, WorkTopic: p.WorkTopic(), Path: s.path("trim." + p.Name + ".json")}
-	f.followers = append(f.followers, trimmer.Run, func(ctx context.Context) error { return clickhouse.Run(ctx, s.writer, s.log, p.Stream, w.tables) })
+	follow(processorsRole, trimmer.Run)
+	clickhouse.Declare(s.writer, s.log, p.Stream, w.tables)
+	follow(sinksRole, func(ctx context.Context) error { return clickhouse.Run(ctx, s.writer, s.log, p.Stream, w.tables) })
 	if w.admit != nil {
 		forwarder := &stream.Forwarder[I, V]{Log: s.log, Processor: p, Partitions: partitions, Policies: s.policies, Admit: w.admit}
-		f.followers = append(f.followers, forwarder.Run)
-		publish("results", resultInterval, w.resultMessages)
+		follow(processorsRole, forwarder.Run)
+		publish(processorsRole, "results", resultInterval, w.resultMessages)
 	}
 	if w.ocsf != nil {
-		publish("ocsf", ocsfInterval, func(v *V) ([]stream.Message, error) { return w.ocsfMessages(v, s.ocsfPartitions) })
+		publish(sinksRole, "ocsf", ocsfInterval, func(v *V) ([]stream.Message, error) { return w.ocsfMessages(v, s.ocsfPartitions) })
 	}
 	s.flows = append(s.flows, f)
 	return door, nil
