@@ -67,11 +67,11 @@ func (p enginePackage) fetch(ctx context.Context, progress io.Writer, status fun
 	if p.spec == "" {
 		return "", fmt.Errorf("there is no ClickHouse engine for %s/%s: %s", runtime.GOOS, runtime.GOARCH, otherEngines)
 	}
-	cache, err := CacheDir()
+	dir, err := Locate(fmt.Sprintf("chdb-%s-%s-%s", engineVersion, runtime.GOOS, runtime.GOARCH))
 	if err != nil {
 		return "", err
 	}
-	library := filepath.Join(cache, fmt.Sprintf("chdb-%s-%s-%s", engineVersion, runtime.GOOS, runtime.GOARCH), libraryName)
+	library := filepath.Join(dir, libraryName)
 	if exists(library) {
 		return library, nil
 	}

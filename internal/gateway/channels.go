@@ -129,7 +129,7 @@ func (g *Gateway) sendMessage(c *call) error {
 }
 
 func (g *Gateway) awaitMessageJudge(c *call, id string) (*events.MessageVerdict, error) {
-	ctx, cancel := g.longWait(c, control.MaxJudgeTime+AnswerTimeout+5*time.Second)
+	ctx, cancel := context.WithTimeout(c.r.Context(), control.MaxJudgeTime+AnswerTimeout+5*time.Second)
 	defer cancel()
 	answer, err := g.Messages.Query(ctx, admit.CasePartition(id, g.Messages.Partitions()), events.Query{Kind: events.QueryCase, Tenant: c.tenant, ID: id})
 	if err != nil {

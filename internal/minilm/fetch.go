@@ -18,18 +18,16 @@ import (
 	"example.com/sluice/internal/embedded"
 )
 
-// Fetch returns the model's folder under embedded.CacheDir. It downloads any
+// Fetch returns the model's folder, from embedded.Locate. It downloads any
 // file that is missing or damaged from Hugging Face, or from $HF_ENDPOINT, and
 // reports on progress, which may be nil. Processes may call it at the same time.
 func Fetch(ctx context.Context, progress func(string)) (dir string, err error) {
-	cache, err := embedded.CacheDir()
-	if err != nil {
+	if dir, err = embedded.Locate("all-MiniLM-L6-v2"); err != nil {
 		return "", err
 	}
 	if progress == nil {
 		progress = func(string) {}
 	}
-	dir = filepath.Join(cache, "all-MiniLM-L6-v2")
 	from := hub{cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), 5 * time.Minute, progress}
 	if err := from.fetch(ctx, dir, vocabularyFile, weightsFile); err != nil {
 		return "", fmt.Errorf("fetch %s (set HF_ENDPOINT to use a mirror, or copy its files into %s): %w", repository, dir, err)
