@@ -2,7 +2,7 @@ package gateway
 
 import "sync"
 
-// A budget shares out a fixed amount. An account may take more only while it holds under three times what is
+// A budget shares out a fixed amount. An account may hold up to three times what it leaves
 // free, so one alone gets three quarters, and however many are greedy, some is left for a newcomer.
 type budget struct {
 	limit int64
@@ -17,10 +17,10 @@ func (b *budget) take(account string, n int64) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	free, held := b.limit-b.used-n, b.held[account]
-	switch {
-	case held > 0 && held > 3*free:
+	switch over := held+n-1 > 3*free; {
+	case over && held > 0:
 		return errOverShare
-	case free < 0:
+	case over:
 		return errFull
 	case b.held == nil:
 		b.held = map[string]int64{}

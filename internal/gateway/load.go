@@ -110,9 +110,9 @@ func enter(w http.ResponseWriter, tenant string) error {
 	return v.cover(v.r.ContentLength)
 }
 
-// cover raises what the request holds to so many bytes. One that is over the whole budget may still run alone.
+// cover raises what the request holds to so many bytes. None is charged over half the budget, so that the largest can run.
 func (v *visit) cover(bytes int64) error {
-	more := min(bytes, v.g.Load.bytes.limit) - v.bytes
+	more := min(bytes, v.g.Load.bytes.limit/2) - v.bytes
 	if more <= 0 {
 		return nil
 	}
