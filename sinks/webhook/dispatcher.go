@@ -53,6 +53,7 @@ type job struct {
 
 // Schedule returns at once. The delivery is tried once, unless ctx ends first.
 func (d *Dispatcher) Schedule(ctx context.Context, delivery *deliveries.Delivery, report Report) {
+	d.Backlog.Add(1)
 	wait := time.Until(delivery.Due)
 	if wait <= 0 {
 		d.enqueue(job{ctx, delivery, report})
@@ -65,7 +66,11 @@ func (d *Dispatcher) Schedule(ctx context.Context, delivery *deliveries.Delivery
 		forget()
 		d.enqueue(job{ctx, delivery, report})
 	})
-	forget = context.AfterFunc(ctx, func() { timer.Stop() })
+	forget = context.AfterFunc(ctx, func() {
+		if timer.Stop() {
+			d.Backlog.Add(-1)
+		}
+	})
 	close(set)
 }
 
@@ -91,9 +96,11 @@ func (d *Dispatcher) work(key [2]string, l *lane) {
 	reports := make(chan struct{}, maxReports)
 	for j, ok := d.next(key, l); ok; j, ok = d.next(key, l) {
 		if j.owning.Err() != nil {
+			d.Backlog.Add(-1)
 			continue
 		}
 		attempt := d.try(j)
+		d.Backlog.Add(-1)
 		attempt.DueSeq = j.Seq
 		if j.owning.Err() == nil { // otherwise the partition's next owner tries again
 			reports <- struct{}{}

@@ -90,6 +90,10 @@ func newRequest(ctx context.Context, webhook *events.Webhook, secrets *control.W
 		"X-A2A-Event": {delivery.Notice.Event}, "X-A2A-Delivery": {delivery.ID}, "X-A2A-Signature": {plain(secrets.Secret)},
 		"Webhook-Id": {delivery.ID}, "Webhook-Timestamp": {timestamp}, "Webhook-Signature": {standard(secrets.Secret)},
 	}
+	trace := events.Stamp{Traceparent: delivery.Traceparent, Tracestate: delivery.Tracestate}
+	for name, value := range trace.TraceHeaders {
+		request.Header.Set(name, value)
+	}
 	if until := webhook.PreviousExpiresAt; secrets.Previous != "" && until != nil && now.Before(*until) {
 		request.Header["Webhook-Signature"][0] += " " + standard(secrets.Previous)
 		request.Header["X-A2A-Signature-Previous"] = []string{plain(secrets.Previous)}
