@@ -49,6 +49,7 @@ type commands struct {
 	policyCommands
 	delegationCommands
 	blockCommands
+	operationCommands
 }
 
 type globals struct {
@@ -117,6 +118,9 @@ func run() int {
 	arguments := os.Args[1:]
 	if len(arguments) == 0 {
 		arguments = []string{"--help"}
+	}
+	if arguments[0] == "--version" {
+		arguments[0] = "version"
 	}
 	cli, shared := grammar(arguments[0])
 	command, err := newParser(cli).Parse(arguments)

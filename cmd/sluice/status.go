@@ -24,6 +24,7 @@ type operationCommands struct {
 
 type statusCommand struct {
 	outputFlags
+	Ready   bool          `help:"Exit 0 for degraded too, as a container's health check should."`
 	Timeout time.Duration `default:"10s" help:"How long to wait for the server."`
 }
 
@@ -46,6 +47,8 @@ func (c *statusCommand) Run(ctx context.Context, g *globals) error {
 	exit, known := map[string]exitStatus{client.Healthy: 0, client.Degraded: 1}[status.State]
 	if !known {
 		exit = 2
+	} else if c.Ready {
+		exit = 0
 	}
 	return cmp.Or[error](err, exit)
 }
