@@ -99,7 +99,8 @@ func contents(ctx context.Context, platform string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, pattern := range []string{"LICENSE", "*.md", "docs/*.*", "docs/examples/*.*", "deploy/*.*", "deploy/*/*.*", "deploy/Dockerfile", "schemas/openapi.yaml"} {
+	// deploy/.env holds passwords, so nothing is taken that starts with a dot.
+	for _, pattern := range []string{"LICENSE", "*.md", "docs/[^.]*.*", "docs/examples/[^.]*.*", "deploy/[^.]*.*", "deploy/*/[^.]*.*", "deploy/Dockerfile", "schemas/openapi.yaml"} {
 		found, _ := filepath.Glob(pattern) // the patterns are valid
 		for _, name := range found {
 			files[name] = name
