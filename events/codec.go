@@ -17,11 +17,7 @@ const MaxRecordBytes = 960 << 10
 // headerBytes is the Confluent framing: a zero byte and a big-endian schema id.
 const headerBytes = 5
 
-var avroAPI = sync.OnceValue(avro.Config{
-	MaxByteSliceSize:       MaxRecordBytes,
-	MaxSliceAllocSize:      maxItems,
-	DisableBlockSizeHeader: true, // optional, and some decoders refuse it
-}.Freeze)
+var avroAPI = sync.OnceValue(avro.Config{MaxByteSliceSize: MaxRecordBytes, MaxSliceAllocSize: maxItems}.Freeze)
 
 // A Codec writes T in the newest published schema, and reads every published version.
 // It is safe for concurrent use.
@@ -59,11 +55,11 @@ func must[T any](value T, err error) T {
 // Encode returns v in Confluent's wire format. Errors are *Rejection.
 func (c *Codec[T]) Encode(v *T) ([]byte, error) {
 	current := c.load()
-	w := writers.Get().(*avro.Writer)
+	w := writers.Get().(*writer)
 	defer writers.Put(w)
 	w.Reset(nil)
 	w.Error = nil
-	w.WriteVal(current.schema, v)
+	any(v).(record).write(w)
 	size := headerBytes + w.Buffered()
 	switch {
 	case w.Error != nil:
@@ -71,28 +67,16 @@ func (c *Codec[T]) Encode(v *T) ([]byte, error) {
 	case size > MaxRecordBytes:
 		return nil, tooLarge(size)
 	}
-	record := binary.BigEndian.AppendUint32(make([]byte, 1, size), uint32(current.id))
-	return append(record, w.Buffer()...), nil
+	header := binary.BigEndian.AppendUint32(make([]byte, 1, size), uint32(current.id))
+	return append(header, w.Buffer()...), nil
 }
-
-var writers = sync.Pool{New: func() any { return avro.NewWriter(nil, 1024, avro.WithWriterConfig(avroAPI())) }}
 
 func tooLarge(size int) *Rejection {
 	return Reject(CodeTooLarge, "the record is %d bytes; the limit is %d", size, MaxRecordBytes)
 }
 
 // Decode reads a record written in any published version. Errors are *Rejection.
-func (c *Codec[T]) Decode(record []byte) (*T, error) { return c.decode(record, (*Decoder[T]).Decode) }
-
-// DecodeWhole is twice as fast, for a record that Sluice wrote and that is known not to be cut off.
-func (c *Codec[T]) DecodeWhole(record []byte) (*T, error) {
-	return c.decode(record, func(d *Decoder[T], body []byte) (*T, error) {
-		v := new(T)
-		return v, d.unmarshal(body, v)
-	})
-}
-
-func (c *Codec[T]) decode(record []byte, read func(*Decoder[T], []byte) (*T, error)) (*T, error) {
+func (c *Codec[T]) Decode(record []byte) (*T, error) {
 	id, body, err := Unframe(record)
 	if err != nil {
 		return nil, err
@@ -101,7 +85,7 @@ func (c *Codec[T]) decode(record []byte, read func(*Decoder[T], []byte) (*T, err
 	if decoder == nil {
 		return nil, Reject(CodeUnknownSchema, "schema id %d is not a version of %s that this Sluice knows", id, c.Name)
 	}
-	return read(decoder, body)
+	return decoder.Decode(body)
 }
 
 // Published returns the decoder for one of the event's published versions, or nil.

@@ -24,6 +24,7 @@ func ParseSchema(text string) (*avro.RecordSchema, error) {
 type Decoder[T any] struct {
 	shape    *shape
 	resolved avro.Schema
+	newest   bool         // the generated methods can read it
 	standIn  reflect.Type // set if the library can't decode into T itself
 }
 
@@ -37,7 +38,7 @@ func newDecoder[T any](reader *avro.RecordSchema, writerText string) (*Decoder[T
 		return nil, err
 	}
 	if writer.Fingerprint() == reader.Fingerprint() {
-		return &Decoder[T]{shape: shape, resolved: reader}, nil
+		return &Decoder[T]{shape: shape, resolved: reader, newest: true}, nil
 	}
 	if err := sameTimeUnits(reader, writer); err != nil {
 		return nil, err
@@ -99,6 +100,9 @@ func logicalType(schema avro.Schema) avro.LogicalType {
 func (d *Decoder[T]) Decode(body []byte) (*T, error) {
 	if size := headerBytes + len(body); size > MaxRecordBytes {
 		return nil, tooLarge(size)
+	}
+	if v := new(T); d.newest && readWhole(body, any(v).(record)) {
+		return v, nil
 	}
 	v := new(T)
 	err := d.shape.check(body)

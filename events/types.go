@@ -1340,3 +1340,2167 @@ type BlockVerdict struct {
 	// Why the input was refused.
 	Rejection *Rejection `avro:"rejection" json:"rejection"`
 }
+
+func (v *Report) read(r *reader) {
+	v.TaskID = r.text()
+	v.Status = r.text()
+	if optional(r, &v.ExitCode) {
+		(*v.ExitCode) = r.int()
+	}
+	if optional(r, &v.Output) {
+		(*v.Output) = r.text()
+	}
+}
+
+func (v *Report) write(w *writer) {
+	w.text(v.TaskID)
+	w.text(v.Status)
+	if w.present(v.ExitCode != nil) {
+		w.int((*v.ExitCode))
+	}
+	if w.present(v.Output != nil) {
+		w.text((*v.Output))
+	}
+}
+
+func (v *Action) read(r *reader) {
+	v.Command = r.text()
+	if optional(r, &v.EventID) {
+		(*v.EventID) = r.text()
+	}
+	if optional(r, &v.Agent) {
+		(*v.Agent) = r.text()
+	}
+	if optional(r, &v.Session) {
+		(*v.Session) = r.text()
+	}
+	if optional(r, &v.Cwd) {
+		(*v.Cwd) = r.text()
+	}
+	if optional(r, &v.Tool) {
+		(*v.Tool) = r.text()
+	}
+	if optional(r, &v.Context) {
+		(*v.Context) = r.text()
+	}
+	if optional(r, &v.OccurredAt) {
+		(*v.OccurredAt) = r.time()
+	}
+	if optional(r, &v.Pipeline) {
+		(*v.Pipeline) = r.text()
+	}
+	if optional(r, &v.Workspace) {
+		(*v.Workspace) = r.text()
+	}
+	if optional(r, &v.Tier) {
+		(*v.Tier) = r.int()
+	}
+	if optional(r, &v.GroundRules) {
+		(*v.GroundRules) = r.text()
+	}
+	if optional(r, &v.Gate2Mode) {
+		(*v.Gate2Mode) = r.text()
+	}
+	if optional(r, &v.Task) {
+		(*v.Task) = r.ReadBool()
+	}
+	if optional(r, &v.TimeoutSeconds) {
+		(*v.TimeoutSeconds) = r.int()
+	}
+	if optional(r, &v.Report) {
+		(*v.Report).read(r)
+	}
+	if optional(r, &v.Delegation) {
+		(*v.Delegation) = r.text()
+	}
+	if optional(r, &v.Call) {
+		(*v.Call) = r.text()
+	}
+}
+
+func (v *Action) write(w *writer) {
+	w.text(v.Command)
+	if w.present(v.EventID != nil) {
+		w.text((*v.EventID))
+	}
+	if w.present(v.Agent != nil) {
+		w.text((*v.Agent))
+	}
+	if w.present(v.Session != nil) {
+		w.text((*v.Session))
+	}
+	if w.present(v.Cwd != nil) {
+		w.text((*v.Cwd))
+	}
+	if w.present(v.Tool != nil) {
+		w.text((*v.Tool))
+	}
+	if w.present(v.Context != nil) {
+		w.text((*v.Context))
+	}
+	if w.present(v.OccurredAt != nil) {
+		w.time((*v.OccurredAt))
+	}
+	if w.present(v.Pipeline != nil) {
+		w.text((*v.Pipeline))
+	}
+	if w.present(v.Workspace != nil) {
+		w.text((*v.Workspace))
+	}
+	if w.present(v.Tier != nil) {
+		w.int((*v.Tier))
+	}
+	if w.present(v.GroundRules != nil) {
+		w.text((*v.GroundRules))
+	}
+	if w.present(v.Gate2Mode != nil) {
+		w.text((*v.Gate2Mode))
+	}
+	if w.present(v.Task != nil) {
+		w.WriteBool((*v.Task))
+	}
+	if w.present(v.TimeoutSeconds != nil) {
+		w.int((*v.TimeoutSeconds))
+	}
+	if w.present(v.Report != nil) {
+		(*v.Report).write(w)
+	}
+	if w.present(v.Delegation != nil) {
+		w.text((*v.Delegation))
+	}
+	if w.present(v.Call != nil) {
+		w.text((*v.Call))
+	}
+}
+
+func (v *Message) read(r *reader) {
+	v.Channel = r.text()
+	v.Payload = r.text()
+	v.Ts = r.text()
+	v.Sig = r.text()
+	if optional(r, &v.EventID) {
+		(*v.EventID) = r.text()
+	}
+}
+
+func (v *Message) write(w *writer) {
+	w.text(v.Channel)
+	w.text(v.Payload)
+	w.text(v.Ts)
+	w.text(v.Sig)
+	if w.present(v.EventID != nil) {
+		w.text((*v.EventID))
+	}
+}
+
+func (v *Judgement) read(r *reader) {
+	v.Verdict = r.symbol([]string{"block", "review", "allow"})
+	v.Reason = r.text()
+	v.Judge = r.text()
+	v.Failed = r.ReadBool()
+	v.OnPipelineRules = r.ReadBool()
+}
+
+func (v *Judgement) write(w *writer) {
+	w.symbol(v.Verdict, []string{"block", "review", "allow"})
+	w.text(v.Reason)
+	w.text(v.Judge)
+	w.WriteBool(v.Failed)
+	w.WriteBool(v.OnPipelineRules)
+}
+
+func (v *Objection) read(r *reader) {
+	v.Gate = r.int()
+	v.Rule = r.text()
+	v.Verdict = r.symbol([]string{"block", "review", "allow"})
+	v.Matched = r.text()
+	v.Reason = r.text()
+	v.Safer = r.text()
+	for item := range items(r, &v.Earlier) {
+		(*item) = r.text()
+	}
+	v.Waiver = r.text()
+}
+
+func (v *Objection) write(w *writer) {
+	w.int(v.Gate)
+	w.text(v.Rule)
+	w.symbol(v.Verdict, []string{"block", "review", "allow"})
+	w.text(v.Matched)
+	w.text(v.Reason)
+	w.text(v.Safer)
+	for item := range counted(w, v.Earlier) {
+		w.text((*item))
+	}
+	w.text(v.Waiver)
+}
+
+func (v *Decision) read(r *reader) {
+	v.AuditID = r.text()
+	v.Verdict = r.symbol([]string{"block", "review", "allow"})
+	if optional(r, &v.Gate2) {
+		(*v.Gate2).read(r)
+	}
+	v.Gate3Ran = r.ReadBool()
+	for item := range items(r, &v.Objections) {
+		(*item).read(r)
+	}
+	v.Role = r.text()
+	v.ApprovalID = r.text()
+	v.Prompt = r.text()
+	v.TaskID = r.text()
+}
+
+func (v *Decision) write(w *writer) {
+	w.text(v.AuditID)
+	w.symbol(v.Verdict, []string{"block", "review", "allow"})
+	if w.present(v.Gate2 != nil) {
+		(*v.Gate2).write(w)
+	}
+	w.WriteBool(v.Gate3Ran)
+	for item := range counted(w, v.Objections) {
+		(*item).write(w)
+	}
+	w.text(v.Role)
+	w.text(v.ApprovalID)
+	w.text(v.Prompt)
+	w.text(v.TaskID)
+}
+
+func (v *Rejection) read(r *reader) {
+	v.Code = r.text()
+	v.Cause = r.text()
+	v.Hash = r.text()
+}
+
+func (v *Rejection) write(w *writer) {
+	w.text(v.Code)
+	w.text(v.Cause)
+	w.text(v.Hash)
+}
+
+func (v *Result) read(r *reader) {
+	v.Stream = r.text()
+	v.EventID = r.text()
+	v.Partition = r.int()
+	v.Offset = r.ReadLong()
+	v.Agent = r.text()
+	v.Session = r.text()
+	v.Allowed = r.ReadBool()
+	if optional(r, &v.Decision) {
+		(*v.Decision).read(r)
+	}
+	if optional(r, &v.Rejection) {
+		(*v.Rejection).read(r)
+	}
+	v.TaskState = r.text()
+	v.Approval = r.text()
+	v.Topic = r.text()
+}
+
+func (v *Result) write(w *writer) {
+	w.text(v.Stream)
+	w.text(v.EventID)
+	w.int(v.Partition)
+	w.WriteLong(v.Offset)
+	w.text(v.Agent)
+	w.text(v.Session)
+	w.WriteBool(v.Allowed)
+	if w.present(v.Decision != nil) {
+		(*v.Decision).write(w)
+	}
+	if w.present(v.Rejection != nil) {
+		(*v.Rejection).write(w)
+	}
+	w.text(v.TaskState)
+	w.text(v.Approval)
+	w.text(v.Topic)
+}
+
+func (v *Rejected) read(r *reader) {
+	v.AuditID = r.text()
+	v.Time = r.time()
+	v.Tenant = r.text()
+	v.EventID = r.text()
+	v.Topic = r.text()
+	v.Partition = r.int()
+	v.Offset = r.ReadLong()
+	v.Rejection.read(r)
+}
+
+func (v *Rejected) write(w *writer) {
+	w.text(v.AuditID)
+	w.time(v.Time)
+	w.text(v.Tenant)
+	w.text(v.EventID)
+	w.text(v.Topic)
+	w.int(v.Partition)
+	w.WriteLong(v.Offset)
+	v.Rejection.write(w)
+}
+
+func (v *Origin) read(r *reader) {
+	v.Topic = r.text()
+	v.Generation = r.ReadLong()
+	v.Partition = r.int()
+	v.Offset = r.ReadLong()
+	v.After = r.ReadLong()
+}
+
+func (v *Origin) write(w *writer) {
+	w.text(v.Topic)
+	w.WriteLong(v.Generation)
+	w.int(v.Partition)
+	w.WriteLong(v.Offset)
+	w.WriteLong(v.After)
+}
+
+func (v *Stamp) read(r *reader) {
+	v.Tenant = r.text()
+	v.KeyID = r.text()
+	v.EventID = r.text()
+	v.Time = r.time()
+	v.PolicyVersion = r.ReadLong()
+	v.ReplyNode = r.ReadLong()
+	v.ReplyID = r.ReadLong()
+	if optional(r, &v.Origin) {
+		(*v.Origin).read(r)
+	}
+	if optional(r, &v.Rejection) {
+		(*v.Rejection).read(r)
+	}
+	v.Traceparent = r.text()
+	v.Tracestate = r.text()
+}
+
+func (v *Stamp) write(w *writer) {
+	w.text(v.Tenant)
+	w.text(v.KeyID)
+	w.text(v.EventID)
+	w.time(v.Time)
+	w.WriteLong(v.PolicyVersion)
+	w.WriteLong(v.ReplyNode)
+	w.WriteLong(v.ReplyID)
+	if w.present(v.Origin != nil) {
+		(*v.Origin).write(w)
+	}
+	if w.present(v.Rejection != nil) {
+		(*v.Rejection).write(w)
+	}
+	w.text(v.Traceparent)
+	w.text(v.Tracestate)
+}
+
+func (v *Step) read(r *reader) {
+	v.Operation = r.text()
+	v.ID = r.text()
+	v.Privileged = r.ReadBool()
+	v.Note = r.text()
+	if optional(r, &v.ExitCode) {
+		(*v.ExitCode) = r.int()
+	}
+	if optional(r, &v.Judgement) {
+		(*v.Judgement).read(r)
+	}
+}
+
+func (v *Step) write(w *writer) {
+	w.text(v.Operation)
+	w.text(v.ID)
+	w.WriteBool(v.Privileged)
+	w.text(v.Note)
+	if w.present(v.ExitCode != nil) {
+		w.int((*v.ExitCode))
+	}
+	if w.present(v.Judgement != nil) {
+		(*v.Judgement).write(w)
+	}
+}
+
+func (v *FailedLogin) read(r *reader) {
+	v.Address = r.text()
+	v.Route = r.text()
+	v.Cause = r.text()
+	v.Unrecorded = r.ReadLong()
+}
+
+func (v *FailedLogin) write(w *writer) {
+	w.text(v.Address)
+	w.text(v.Route)
+	w.text(v.Cause)
+	w.WriteLong(v.Unrecorded)
+}
+
+func (v *Outcome) read(r *reader) {
+	v.Status = r.text()
+	if optional(r, &v.ExitCode) {
+		(*v.ExitCode) = r.int()
+	}
+}
+
+func (v *Outcome) write(w *writer) {
+	w.text(v.Status)
+	if w.present(v.ExitCode != nil) {
+		w.int((*v.ExitCode))
+	}
+}
+
+func (v *ActionInput) read(r *reader) {
+	v.Stamp.read(r)
+	v.BodyHash = r.ReadLong()
+	v.CommandHash = r.bytes()
+	v.Agent = r.text()
+	v.Session = r.text()
+	v.Command = r.text()
+	v.Cwd = r.text()
+	v.Tool = r.text()
+	v.Context = r.text()
+	if optional(r, &v.OccurredAt) {
+		(*v.OccurredAt) = r.time()
+	}
+	v.History = r.ReadBool()
+	for item := range items(r, &v.Secrets) {
+		(*item) = r.text()
+	}
+	v.Pipeline = r.text()
+	for item := range items(r, &v.Matches) {
+		(*item).read(r)
+	}
+	for item := range items(r, &v.Hidden) {
+		(*item).read(r)
+	}
+	v.Workspace = r.text()
+	if optional(r, &v.Tier) {
+		(*v.Tier) = r.int()
+	}
+	v.ScopeOnly = r.ReadBool()
+	v.GroundRules = r.text()
+	v.Gate2Mode = r.text()
+	v.Task = r.ReadBool()
+	v.TimeoutSeconds = r.int()
+	v.TasksElsewhere = r.ReadLong()
+	if optional(r, &v.Step) {
+		(*v.Step).read(r)
+	}
+	if optional(r, &v.FailedLogin) {
+		(*v.FailedLogin).read(r)
+	}
+	v.Delegation = r.text()
+	v.Call = r.text()
+	if optional(r, &v.Outcome) {
+		(*v.Outcome).read(r)
+	}
+}
+
+func (v *ActionInput) write(w *writer) {
+	v.Stamp.write(w)
+	w.WriteLong(v.BodyHash)
+	w.WriteBytes(v.CommandHash)
+	w.text(v.Agent)
+	w.text(v.Session)
+	w.text(v.Command)
+	w.text(v.Cwd)
+	w.text(v.Tool)
+	w.text(v.Context)
+	if w.present(v.OccurredAt != nil) {
+		w.time((*v.OccurredAt))
+	}
+	w.WriteBool(v.History)
+	for item := range counted(w, v.Secrets) {
+		w.text((*item))
+	}
+	w.text(v.Pipeline)
+	for item := range counted(w, v.Matches) {
+		(*item).write(w)
+	}
+	for item := range counted(w, v.Hidden) {
+		(*item).write(w)
+	}
+	w.text(v.Workspace)
+	if w.present(v.Tier != nil) {
+		w.int((*v.Tier))
+	}
+	w.WriteBool(v.ScopeOnly)
+	w.text(v.GroundRules)
+	w.text(v.Gate2Mode)
+	w.WriteBool(v.Task)
+	w.int(v.TimeoutSeconds)
+	w.WriteLong(v.TasksElsewhere)
+	if w.present(v.Step != nil) {
+		(*v.Step).write(w)
+	}
+	if w.present(v.FailedLogin != nil) {
+		(*v.FailedLogin).write(w)
+	}
+	w.text(v.Delegation)
+	w.text(v.Call)
+	if w.present(v.Outcome != nil) {
+		(*v.Outcome).write(w)
+	}
+}
+
+func (v *Link) read(r *reader) {
+	v.Partition = r.int()
+	v.Seq = r.ReadLong()
+	v.Prev = r.bytes()
+	v.SourceGeneration = r.ReadLong()
+	v.SourceOffset = r.ReadLong()
+	v.Clock = r.time()
+	v.PolicyVersion = r.ReadLong()
+}
+
+func (v *Link) write(w *writer) {
+	w.int(v.Partition)
+	w.WriteLong(v.Seq)
+	w.WriteBytes(v.Prev)
+	w.WriteLong(v.SourceGeneration)
+	w.WriteLong(v.SourceOffset)
+	w.time(v.Clock)
+	w.WriteLong(v.PolicyVersion)
+}
+
+func (v *Fact) read(r *reader) {
+	v.Kind = r.text()
+	v.Subject = r.text()
+	v.Detail = r.text()
+}
+
+func (v *Fact) write(w *writer) {
+	w.text(v.Kind)
+	w.text(v.Subject)
+	w.text(v.Detail)
+}
+
+func (v *Question) read(r *reader) {
+	v.Judge = r.text()
+	v.Rules = r.text()
+	v.CallerRules = r.text()
+}
+
+func (v *Question) write(w *writer) {
+	w.text(v.Judge)
+	w.text(v.Rules)
+	w.text(v.CallerRules)
+}
+
+func (v *Case) read(r *reader) {
+	v.ID = r.text()
+	v.Awaiting = r.text()
+	v.Deadline = r.time()
+	v.Updated = r.time()
+	v.Decision.read(r)
+	if optional(r, &v.Question) {
+		(*v.Question).read(r)
+	}
+	v.Approval = r.text()
+	v.DecidedBy = r.text()
+	v.TaskState = r.text()
+	v.Note = r.text()
+	if optional(r, &v.ExitCode) {
+		(*v.ExitCode) = r.int()
+	}
+	for item := range items(r, &v.Facts) {
+		(*item).read(r)
+	}
+}
+
+func (v *Case) write(w *writer) {
+	w.text(v.ID)
+	w.text(v.Awaiting)
+	w.time(v.Deadline)
+	w.time(v.Updated)
+	v.Decision.write(w)
+	if w.present(v.Question != nil) {
+		(*v.Question).write(w)
+	}
+	w.text(v.Approval)
+	w.text(v.DecidedBy)
+	w.text(v.TaskState)
+	w.text(v.Note)
+	if w.present(v.ExitCode != nil) {
+		w.int((*v.ExitCode))
+	}
+	for item := range counted(w, v.Facts) {
+		(*item).write(w)
+	}
+}
+
+func (v *ActionVerdict) read(r *reader) {
+	v.Link.read(r)
+	v.Input.read(r)
+	v.RuleVersion = r.text()
+	if optional(r, &v.Decision) {
+		(*v.Decision).read(r)
+	}
+	v.Retry = r.ReadBool()
+	if optional(r, &v.Rejection) {
+		(*v.Rejection).read(r)
+	}
+	for item := range items(r, &v.Facts) {
+		(*item).read(r)
+	}
+	v.RememberedAs = r.text()
+	if optional(r, &v.Case) {
+		(*v.Case).read(r)
+	}
+	if optional(r, &v.Subject) {
+		(*v.Subject).read(r)
+	}
+	for item := range items(r, &v.TaskStates) {
+		(*item) = r.text()
+	}
+	v.ApprovalChanged = r.ReadBool()
+	if optional(r, &v.Used) {
+		(*v.Used).read(r)
+	}
+	v.Executed = r.text()
+	for item := range items(r, &v.Spent) {
+		(*item) = r.text()
+	}
+}
+
+func (v *ActionVerdict) write(w *writer) {
+	v.Link.write(w)
+	v.Input.write(w)
+	w.text(v.RuleVersion)
+	if w.present(v.Decision != nil) {
+		(*v.Decision).write(w)
+	}
+	w.WriteBool(v.Retry)
+	if w.present(v.Rejection != nil) {
+		(*v.Rejection).write(w)
+	}
+	for item := range counted(w, v.Facts) {
+		(*item).write(w)
+	}
+	w.text(v.RememberedAs)
+	if w.present(v.Case != nil) {
+		(*v.Case).write(w)
+	}
+	if w.present(v.Subject != nil) {
+		(*v.Subject).write(w)
+	}
+	for item := range counted(w, v.TaskStates) {
+		w.text((*item))
+	}
+	w.WriteBool(v.ApprovalChanged)
+	if w.present(v.Used != nil) {
+		(*v.Used).write(w)
+	}
+	w.text(v.Executed)
+	for item := range counted(w, v.Spent) {
+		w.text((*item))
+	}
+}
+
+func (v *MessageInput) read(r *reader) {
+	v.Stamp.read(r)
+	v.Channel = r.text()
+	v.EnvelopeHash = r.ReadLong()
+	v.SignatureFault = r.text()
+	v.From = r.text()
+	v.To = r.text()
+	v.Topic = r.text()
+	v.Content = r.text()
+	v.Extra = r.text()
+	v.Size = r.int()
+	for item := range items(r, &v.Secrets) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Matches) {
+		(*item).read(r)
+	}
+	v.Judges = r.text()
+	if optional(r, &v.Judgement) {
+		(*v.Judgement).read(r)
+	}
+}
+
+func (v *MessageInput) write(w *writer) {
+	v.Stamp.write(w)
+	w.text(v.Channel)
+	w.WriteLong(v.EnvelopeHash)
+	w.text(v.SignatureFault)
+	w.text(v.From)
+	w.text(v.To)
+	w.text(v.Topic)
+	w.text(v.Content)
+	w.text(v.Extra)
+	w.int(v.Size)
+	for item := range counted(w, v.Secrets) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Matches) {
+		(*item).write(w)
+	}
+	w.text(v.Judges)
+	if w.present(v.Judgement != nil) {
+		(*v.Judgement).write(w)
+	}
+}
+
+func (v *MessageVerdict) read(r *reader) {
+	v.Link.read(r)
+	v.Input.read(r)
+	v.RuleVersion = r.text()
+	if optional(r, &v.Decision) {
+		(*v.Decision).read(r)
+	}
+	v.Number = r.ReadLong()
+	v.Retry = r.ReadBool()
+	if optional(r, &v.Rejection) {
+		(*v.Rejection).read(r)
+	}
+	v.Pending = r.text()
+	if optional(r, &v.Question) {
+		(*v.Question).read(r)
+	}
+	if optional(r, &v.Deadline) {
+		(*v.Deadline) = r.time()
+	}
+	if optional(r, &v.Subject) {
+		(*v.Subject).read(r)
+	}
+}
+
+func (v *MessageVerdict) write(w *writer) {
+	v.Link.write(w)
+	v.Input.write(w)
+	w.text(v.RuleVersion)
+	if w.present(v.Decision != nil) {
+		(*v.Decision).write(w)
+	}
+	w.WriteLong(v.Number)
+	w.WriteBool(v.Retry)
+	if w.present(v.Rejection != nil) {
+		(*v.Rejection).write(w)
+	}
+	w.text(v.Pending)
+	if w.present(v.Question != nil) {
+		(*v.Question).write(w)
+	}
+	if w.present(v.Deadline != nil) {
+		w.time((*v.Deadline))
+	}
+	if w.present(v.Subject != nil) {
+		(*v.Subject).write(w)
+	}
+}
+
+func (v *Tenant) read(r *reader) {
+	v.Name = r.text()
+	v.Plan = r.text()
+	v.History = r.ReadBool()
+	if optional(r, &v.ApprovalSeconds) {
+		(*v.ApprovalSeconds) = r.int()
+	}
+	for item := range items(r, &v.Topics) {
+		(*item) = r.text()
+	}
+}
+
+func (v *Tenant) write(w *writer) {
+	w.text(v.Name)
+	w.text(v.Plan)
+	w.WriteBool(v.History)
+	if w.present(v.ApprovalSeconds != nil) {
+		w.int((*v.ApprovalSeconds))
+	}
+	for item := range counted(w, v.Topics) {
+		w.text((*item))
+	}
+}
+
+func (v *Features) read(r *reader) {
+	if optional(r, &v.DualGateFirewall) {
+		(*v.DualGateFirewall) = r.ReadBool()
+	}
+	if optional(r, &v.OcsfAudit) {
+		(*v.OcsfAudit) = r.ReadBool()
+	}
+	if optional(r, &v.Webhooks) {
+		(*v.Webhooks) = r.ReadBool()
+	}
+}
+
+func (v *Features) write(w *writer) {
+	if w.present(v.DualGateFirewall != nil) {
+		w.WriteBool((*v.DualGateFirewall))
+	}
+	if w.present(v.OcsfAudit != nil) {
+		w.WriteBool((*v.OcsfAudit))
+	}
+	if w.present(v.Webhooks != nil) {
+		w.WriteBool((*v.Webhooks))
+	}
+}
+
+func (v *Plan) read(r *reader) {
+	if optional(r, &v.MaxPipelines) {
+		(*v.MaxPipelines) = r.int()
+	}
+	if optional(r, &v.MaxWorkspaces) {
+		(*v.MaxWorkspaces) = r.int()
+	}
+	if optional(r, &v.MaxChannels) {
+		(*v.MaxChannels) = r.int()
+	}
+	if optional(r, &v.MaxTasksPerMonth) {
+		(*v.MaxTasksPerMonth) = r.ReadLong()
+	}
+	v.Features.read(r)
+}
+
+func (v *Plan) write(w *writer) {
+	if w.present(v.MaxPipelines != nil) {
+		w.int((*v.MaxPipelines))
+	}
+	if w.present(v.MaxWorkspaces != nil) {
+		w.int((*v.MaxWorkspaces))
+	}
+	if w.present(v.MaxChannels != nil) {
+		w.int((*v.MaxChannels))
+	}
+	if w.present(v.MaxTasksPerMonth != nil) {
+		w.WriteLong((*v.MaxTasksPerMonth))
+	}
+	v.Features.write(w)
+}
+
+func (v *Key) read(r *reader) {
+	v.Name = r.text()
+	for item := range items(r, &v.Permissions) {
+		(*item) = r.text()
+	}
+	v.Agent = r.text()
+	v.Pipeline = r.text()
+	v.Workspace = r.text()
+	v.Monitor = r.ReadBool()
+	if optional(r, &v.ExpiresAt) {
+		(*v.ExpiresAt) = r.time()
+	}
+	if optional(r, &v.PreviousExpiresAt) {
+		(*v.PreviousExpiresAt) = r.time()
+	}
+	for item := range items(r, &v.Agents) {
+		(*item) = r.text()
+	}
+	if optional(r, &v.CallsPerMinute) {
+		(*v.CallsPerMinute) = r.int()
+	}
+}
+
+func (v *Key) write(w *writer) {
+	w.text(v.Name)
+	for item := range counted(w, v.Permissions) {
+		w.text((*item))
+	}
+	w.text(v.Agent)
+	w.text(v.Pipeline)
+	w.text(v.Workspace)
+	w.WriteBool(v.Monitor)
+	if w.present(v.ExpiresAt != nil) {
+		w.time((*v.ExpiresAt))
+	}
+	if w.present(v.PreviousExpiresAt != nil) {
+		w.time((*v.PreviousExpiresAt))
+	}
+	for item := range counted(w, v.Agents) {
+		w.text((*item))
+	}
+	if w.present(v.CallsPerMinute != nil) {
+		w.int((*v.CallsPerMinute))
+	}
+}
+
+func (v *Waiver) read(r *reader) {
+	v.Rule = r.text()
+	v.Reason = r.text()
+	v.Agent = r.text()
+	v.Cwd = r.text()
+	v.Command = r.text()
+	if optional(r, &v.ExpiresAt) {
+		(*v.ExpiresAt) = r.time()
+	}
+	v.Tool = r.text()
+	v.Once = r.ReadBool()
+}
+
+func (v *Waiver) write(w *writer) {
+	w.text(v.Rule)
+	w.text(v.Reason)
+	w.text(v.Agent)
+	w.text(v.Cwd)
+	w.text(v.Command)
+	if w.present(v.ExpiresAt != nil) {
+		w.time((*v.ExpiresAt))
+	}
+	w.text(v.Tool)
+	w.WriteBool(v.Once)
+}
+
+func (v *Pack) read(r *reader) {
+	v.Source = r.text()
+}
+
+func (v *Pack) write(w *writer) {
+	w.text(v.Source)
+}
+
+func (v *ProducerSchema) read(r *reader) {
+	v.Subject = r.text()
+	v.Event = r.text()
+	v.Schema = r.text()
+}
+
+func (v *ProducerSchema) write(w *writer) {
+	w.text(v.Subject)
+	w.text(v.Event)
+	w.text(v.Schema)
+}
+
+func (v *FirewallConfig) read(r *reader) {
+	v.Gate2Enabled = r.ReadBool()
+	v.GroundRules = r.text()
+	v.Judge = r.text()
+	for item := range items(r, &v.DenylistPatterns) {
+		(*item) = r.text()
+	}
+	v.Mode = r.text()
+}
+
+func (v *FirewallConfig) write(w *writer) {
+	w.WriteBool(v.Gate2Enabled)
+	w.text(v.GroundRules)
+	w.text(v.Judge)
+	for item := range counted(w, v.DenylistPatterns) {
+		w.text((*item))
+	}
+	w.text(v.Mode)
+}
+
+func (v *Pipeline) read(r *reader) {
+	v.Name = r.text()
+	v.Slug = r.text()
+	v.Description = r.text()
+	if optional(r, &v.TaskTimeoutSeconds) {
+		(*v.TaskTimeoutSeconds) = r.int()
+	}
+	v.FirewallConfig.read(r)
+}
+
+func (v *Pipeline) write(w *writer) {
+	w.text(v.Name)
+	w.text(v.Slug)
+	w.text(v.Description)
+	if w.present(v.TaskTimeoutSeconds != nil) {
+		w.int((*v.TaskTimeoutSeconds))
+	}
+	v.FirewallConfig.write(w)
+}
+
+func (v *ScopedAgent) read(r *reader) {
+	v.Name = r.text()
+	v.Role = r.text()
+	for item := range items(r, &v.Scope) {
+		(*item) = r.text()
+	}
+}
+
+func (v *ScopedAgent) write(w *writer) {
+	w.text(v.Name)
+	w.text(v.Role)
+	for item := range counted(w, v.Scope) {
+		w.text((*item))
+	}
+}
+
+func (v *ScopeManifest) read(r *reader) {
+	for item := range items(r, &v.Agents) {
+		(*item).read(r)
+	}
+}
+
+func (v *ScopeManifest) write(w *writer) {
+	for item := range counted(w, v.Agents) {
+		(*item).write(w)
+	}
+}
+
+func (v *Workspace) read(r *reader) {
+	v.Name = r.text()
+	v.Description = r.text()
+	v.ScopeManifest.read(r)
+}
+
+func (v *Workspace) write(w *writer) {
+	w.text(v.Name)
+	w.text(v.Description)
+	v.ScopeManifest.write(w)
+}
+
+func (v *ChannelPolicy) read(r *reader) {
+	if optional(r, &v.MaxMessageSize) {
+		(*v.MaxMessageSize) = r.int()
+	}
+	for item := range items(r, &v.AllowedTopics) {
+		(*item) = r.text()
+	}
+	v.OnSensitive = r.text()
+	for item := range items(r, &v.DenylistPatterns) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.RedactPatterns) {
+		(*item) = r.text()
+	}
+	v.GroundRules = r.text()
+	v.Judge = r.text()
+}
+
+func (v *ChannelPolicy) write(w *writer) {
+	if w.present(v.MaxMessageSize != nil) {
+		w.int((*v.MaxMessageSize))
+	}
+	for item := range counted(w, v.AllowedTopics) {
+		w.text((*item))
+	}
+	w.text(v.OnSensitive)
+	for item := range counted(w, v.DenylistPatterns) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.RedactPatterns) {
+		w.text((*item))
+	}
+	w.text(v.GroundRules)
+	w.text(v.Judge)
+}
+
+func (v *Channel) read(r *reader) {
+	v.Name = r.text()
+	v.Description = r.text()
+	for item := range items(r, &v.Members) {
+		(*item) = r.text()
+	}
+	v.Policy.read(r)
+}
+
+func (v *Channel) write(w *writer) {
+	w.text(v.Name)
+	w.text(v.Description)
+	for item := range counted(w, v.Members) {
+		w.text((*item))
+	}
+	v.Policy.write(w)
+}
+
+func (v *Judge) read(r *reader) {
+	v.URL = r.text()
+	v.Model = r.text()
+	if optional(r, &v.TimeoutSeconds) {
+		(*v.TimeoutSeconds) = r.int()
+	}
+}
+
+func (v *Judge) write(w *writer) {
+	w.text(v.URL)
+	w.text(v.Model)
+	if w.present(v.TimeoutSeconds != nil) {
+		w.int((*v.TimeoutSeconds))
+	}
+}
+
+func (v *Freeze) read(r *reader) {
+	v.Agent = r.text()
+	v.Reason = r.text()
+}
+
+func (v *Freeze) write(w *writer) {
+	w.text(v.Agent)
+	w.text(v.Reason)
+}
+
+func (v *Webhook) read(r *reader) {
+	v.Name = r.text()
+	v.URL = r.text()
+	for item := range items(r, &v.Events) {
+		(*item) = r.text()
+	}
+	v.Format = r.text()
+	for item := range items(r, &v.Agents) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Pipelines) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Rules) {
+		(*item) = r.text()
+	}
+	v.Disabled = r.ReadBool()
+	if optional(r, &v.PreviousExpiresAt) {
+		(*v.PreviousExpiresAt) = r.time()
+	}
+}
+
+func (v *Webhook) write(w *writer) {
+	w.text(v.Name)
+	w.text(v.URL)
+	for item := range counted(w, v.Events) {
+		w.text((*item))
+	}
+	w.text(v.Format)
+	for item := range counted(w, v.Agents) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Pipelines) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Rules) {
+		w.text((*item))
+	}
+	w.WriteBool(v.Disabled)
+	if w.present(v.PreviousExpiresAt != nil) {
+		w.time((*v.PreviousExpiresAt))
+	}
+}
+
+func (v *AgentDelegation) read(r *reader) {
+	v.Required = r.ReadBool()
+	if optional(r, &v.Allow) {
+		for item := range items(r, &(*v.Allow)) {
+			(*item) = r.text()
+		}
+	}
+	v.RequireAttestation = r.text()
+	for item := range items(r, &v.CallerMeasurements) {
+		(*item) = r.text()
+	}
+	v.OwnChannel = r.ReadBool()
+	v.Measurement = r.text()
+	v.AllowUnread = r.ReadBool()
+}
+
+func (v *AgentDelegation) write(w *writer) {
+	w.WriteBool(v.Required)
+	if w.present(v.Allow != nil) {
+		for item := range counted(w, (*v.Allow)) {
+			w.text((*item))
+		}
+	}
+	w.text(v.RequireAttestation)
+	for item := range counted(w, v.CallerMeasurements) {
+		w.text((*item))
+	}
+	w.WriteBool(v.OwnChannel)
+	w.text(v.Measurement)
+	w.WriteBool(v.AllowUnread)
+}
+
+func (v *AgentLace) read(r *reader) {
+	v.Required = r.ReadBool()
+	v.ShutOut = r.ReadBool()
+	v.Author = r.text()
+	v.WrapRequests = r.ReadBool()
+}
+
+func (v *AgentLace) write(w *writer) {
+	w.WriteBool(v.Required)
+	w.WriteBool(v.ShutOut)
+	w.text(v.Author)
+	w.WriteBool(v.WrapRequests)
+}
+
+func (v *Agent) read(r *reader) {
+	v.Name = r.text()
+	v.URL = r.text()
+	v.CardURL = r.text()
+	for item := range items(r, &v.CardKeys) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Guardrails) {
+		(*item) = r.text()
+	}
+	v.BlockUnread = r.ReadBool()
+	v.Mounted = r.ReadBool()
+	for item := range items(r, &v.Methods) {
+		(*item) = r.text()
+	}
+	if optional(r, &v.CallsPerMinute) {
+		(*v.CallsPerMinute) = r.int()
+	}
+	if optional(r, &v.TimeoutSeconds) {
+		(*v.TimeoutSeconds) = r.int()
+	}
+	if optional(r, &v.Delegation) {
+		(*v.Delegation).read(r)
+	}
+	if optional(r, &v.Lace) {
+		(*v.Lace).read(r)
+	}
+}
+
+func (v *Agent) write(w *writer) {
+	w.text(v.Name)
+	w.text(v.URL)
+	w.text(v.CardURL)
+	for item := range counted(w, v.CardKeys) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Guardrails) {
+		w.text((*item))
+	}
+	w.WriteBool(v.BlockUnread)
+	w.WriteBool(v.Mounted)
+	for item := range counted(w, v.Methods) {
+		w.text((*item))
+	}
+	if w.present(v.CallsPerMinute != nil) {
+		w.int((*v.CallsPerMinute))
+	}
+	if w.present(v.TimeoutSeconds != nil) {
+		w.int((*v.TimeoutSeconds))
+	}
+	if w.present(v.Delegation != nil) {
+		(*v.Delegation).write(w)
+	}
+	if w.present(v.Lace != nil) {
+		(*v.Lace).write(w)
+	}
+}
+
+func (v *Guardrail) read(r *reader) {
+	v.Type = r.text()
+	v.Action = r.text()
+	v.Direction = r.text()
+	for item := range items(r, &v.Entities) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Patterns) {
+		(*item) = r.text()
+	}
+	v.URL = r.text()
+	if optional(r, &v.TimeoutSeconds) {
+		(*v.TimeoutSeconds) = r.int()
+	}
+}
+
+func (v *Guardrail) write(w *writer) {
+	w.text(v.Type)
+	w.text(v.Action)
+	w.text(v.Direction)
+	for item := range counted(w, v.Entities) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Patterns) {
+		w.text((*item))
+	}
+	w.text(v.URL)
+	if w.present(v.TimeoutSeconds != nil) {
+		w.int((*v.TimeoutSeconds))
+	}
+}
+
+func (v *Trust) read(r *reader) {
+	v.Name = r.text()
+	v.Key = r.text()
+	if optional(r, &v.Allow) {
+		for item := range items(r, &(*v.Allow)) {
+			(*item) = r.text()
+		}
+	}
+	if optional(r, &v.MaxDepth) {
+		(*v.MaxDepth) = r.int()
+	}
+	v.RequireAttestation = r.text()
+	v.SevSnpRoots = r.text()
+	v.TdxRoots = r.text()
+	v.TpmRoots = r.text()
+}
+
+func (v *Trust) write(w *writer) {
+	w.text(v.Name)
+	w.text(v.Key)
+	if w.present(v.Allow != nil) {
+		for item := range counted(w, (*v.Allow)) {
+			w.text((*item))
+		}
+	}
+	if w.present(v.MaxDepth != nil) {
+		w.int((*v.MaxDepth))
+	}
+	w.text(v.RequireAttestation)
+	w.text(v.SevSnpRoots)
+	w.text(v.TdxRoots)
+	w.text(v.TpmRoots)
+}
+
+func (v *Revocation) read(r *reader) {
+	v.RevokedDigest = r.text()
+	v.Type = r.text()
+	v.Revoker = r.text()
+	if optional(r, &v.IssuedAt) {
+		(*v.IssuedAt) = r.ReadLong()
+	}
+	v.Signature = r.text()
+	v.Reason = r.text()
+}
+
+func (v *Revocation) write(w *writer) {
+	w.text(v.RevokedDigest)
+	w.text(v.Type)
+	w.text(v.Revoker)
+	if w.present(v.IssuedAt != nil) {
+		w.WriteLong((*v.IssuedAt))
+	}
+	w.text(v.Signature)
+	w.text(v.Reason)
+}
+
+func (v *Author) read(r *reader) {
+	v.Name = r.text()
+	v.PublicKey = r.text()
+	v.Held = r.ReadBool()
+	v.OnEquivocation = r.text()
+}
+
+func (v *Author) write(w *writer) {
+	w.text(v.Name)
+	w.text(v.PublicKey)
+	w.WriteBool(v.Held)
+	w.text(v.OnEquivocation)
+}
+
+func (v *Mapping) read(r *reader) {
+	v.Command = r.text()
+	v.EventID = r.text()
+	v.Agent = r.text()
+	v.Session = r.text()
+	v.Cwd = r.text()
+	v.Tool = r.text()
+	v.Context = r.text()
+	v.OccurredAt = r.text()
+}
+
+func (v *Mapping) write(w *writer) {
+	w.text(v.Command)
+	w.text(v.EventID)
+	w.text(v.Agent)
+	w.text(v.Session)
+	w.text(v.Cwd)
+	w.text(v.Tool)
+	w.text(v.Context)
+	w.text(v.OccurredAt)
+}
+
+func (v *Source) read(r *reader) {
+	v.Topic = r.text()
+	v.Fields.read(r)
+	for item := range items(r, &v.Only) {
+		(*item) = r.text()
+	}
+	v.Agent = r.text()
+	v.Pipeline = r.text()
+	if optional(r, &v.Since) {
+		(*v.Since) = r.time()
+	}
+}
+
+func (v *Source) write(w *writer) {
+	w.text(v.Topic)
+	v.Fields.write(w)
+	for item := range counted(w, v.Only) {
+		w.text((*item))
+	}
+	w.text(v.Agent)
+	w.text(v.Pipeline)
+	if w.present(v.Since != nil) {
+		w.time((*v.Since))
+	}
+}
+
+func (v *Resource) read(r *reader) {
+	if optional(r, &v.Tenant) {
+		(*v.Tenant).read(r)
+	}
+	if optional(r, &v.Plan) {
+		(*v.Plan).read(r)
+	}
+	if optional(r, &v.Key) {
+		(*v.Key).read(r)
+	}
+	if optional(r, &v.Waiver) {
+		(*v.Waiver).read(r)
+	}
+	if optional(r, &v.Pack) {
+		(*v.Pack).read(r)
+	}
+	if optional(r, &v.Schema) {
+		(*v.Schema).read(r)
+	}
+	if optional(r, &v.Pipeline) {
+		(*v.Pipeline).read(r)
+	}
+	if optional(r, &v.Workspace) {
+		(*v.Workspace).read(r)
+	}
+	if optional(r, &v.Channel) {
+		(*v.Channel).read(r)
+	}
+	if optional(r, &v.Judge) {
+		(*v.Judge).read(r)
+	}
+	if optional(r, &v.Freeze) {
+		(*v.Freeze).read(r)
+	}
+	if optional(r, &v.Webhook) {
+		(*v.Webhook).read(r)
+	}
+	if optional(r, &v.Agent) {
+		(*v.Agent).read(r)
+	}
+	if optional(r, &v.Guardrail) {
+		(*v.Guardrail).read(r)
+	}
+	if optional(r, &v.Trust) {
+		(*v.Trust).read(r)
+	}
+	if optional(r, &v.Revocation) {
+		(*v.Revocation).read(r)
+	}
+	if optional(r, &v.Author) {
+		(*v.Author).read(r)
+	}
+	if optional(r, &v.Source) {
+		(*v.Source).read(r)
+	}
+}
+
+func (v *Resource) write(w *writer) {
+	if w.present(v.Tenant != nil) {
+		(*v.Tenant).write(w)
+	}
+	if w.present(v.Plan != nil) {
+		(*v.Plan).write(w)
+	}
+	if w.present(v.Key != nil) {
+		(*v.Key).write(w)
+	}
+	if w.present(v.Waiver != nil) {
+		(*v.Waiver).write(w)
+	}
+	if w.present(v.Pack != nil) {
+		(*v.Pack).write(w)
+	}
+	if w.present(v.Schema != nil) {
+		(*v.Schema).write(w)
+	}
+	if w.present(v.Pipeline != nil) {
+		(*v.Pipeline).write(w)
+	}
+	if w.present(v.Workspace != nil) {
+		(*v.Workspace).write(w)
+	}
+	if w.present(v.Channel != nil) {
+		(*v.Channel).write(w)
+	}
+	if w.present(v.Judge != nil) {
+		(*v.Judge).write(w)
+	}
+	if w.present(v.Freeze != nil) {
+		(*v.Freeze).write(w)
+	}
+	if w.present(v.Webhook != nil) {
+		(*v.Webhook).write(w)
+	}
+	if w.present(v.Agent != nil) {
+		(*v.Agent).write(w)
+	}
+	if w.present(v.Guardrail != nil) {
+		(*v.Guardrail).write(w)
+	}
+	if w.present(v.Trust != nil) {
+		(*v.Trust).write(w)
+	}
+	if w.present(v.Revocation != nil) {
+		(*v.Revocation).write(w)
+	}
+	if w.present(v.Author != nil) {
+		(*v.Author).write(w)
+	}
+	if w.present(v.Source != nil) {
+		(*v.Source).write(w)
+	}
+}
+
+func (v *PolicyChange) read(r *reader) {
+	v.Stamp.read(r)
+	v.Operator = r.text()
+	v.Operation = r.text()
+	v.Kind = r.text()
+	v.ID = r.text()
+	v.BaseVersion = r.ReadLong()
+	v.Resource.read(r)
+	v.Secret = r.bytes()
+}
+
+func (v *PolicyChange) write(w *writer) {
+	v.Stamp.write(w)
+	w.text(v.Operator)
+	w.text(v.Operation)
+	w.text(v.Kind)
+	w.text(v.ID)
+	w.WriteLong(v.BaseVersion)
+	v.Resource.write(w)
+	w.WriteBytes(v.Secret)
+}
+
+func (v *PolicyVerdict) read(r *reader) {
+	v.Link.read(r)
+	v.Input.read(r)
+	v.RuleVersion = r.text()
+	if optional(r, &v.Rejection) {
+		(*v.Rejection).read(r)
+	}
+}
+
+func (v *PolicyVerdict) write(w *writer) {
+	v.Link.write(w)
+	v.Input.write(w)
+	w.text(v.RuleVersion)
+	if w.present(v.Rejection != nil) {
+		(*v.Rejection).write(w)
+	}
+}
+
+func (v *Notice) read(r *reader) {
+	v.Event = r.text()
+	v.Time = r.time()
+	v.Summary = r.text()
+	v.Data = r.text()
+}
+
+func (v *Notice) write(w *writer) {
+	w.text(v.Event)
+	w.time(v.Time)
+	w.text(v.Summary)
+	w.text(v.Data)
+}
+
+func (v *Attempt) read(r *reader) {
+	v.DueSeq = r.ReadLong()
+	v.Status = r.int()
+	v.Error = r.text()
+	v.Cancelled = r.ReadBool()
+	v.RetryAfterSeconds = r.int()
+	v.Milliseconds = r.int()
+}
+
+func (v *Attempt) write(w *writer) {
+	w.WriteLong(v.DueSeq)
+	w.int(v.Status)
+	w.text(v.Error)
+	w.WriteBool(v.Cancelled)
+	w.int(v.RetryAfterSeconds)
+	w.int(v.Milliseconds)
+}
+
+func (v *DeliveryInput) read(r *reader) {
+	v.Stamp.read(r)
+	v.ID = r.text()
+	v.Webhook = r.text()
+	if optional(r, &v.Notice) {
+		(*v.Notice).read(r)
+	}
+	v.Again = r.ReadBool()
+	if optional(r, &v.Attempt) {
+		(*v.Attempt).read(r)
+	}
+}
+
+func (v *DeliveryInput) write(w *writer) {
+	v.Stamp.write(w)
+	w.text(v.ID)
+	w.text(v.Webhook)
+	if w.present(v.Notice != nil) {
+		(*v.Notice).write(w)
+	}
+	w.WriteBool(v.Again)
+	if w.present(v.Attempt != nil) {
+		(*v.Attempt).write(w)
+	}
+}
+
+func (v *DeliveryVerdict) read(r *reader) {
+	v.Link.read(r)
+	v.Input.read(r)
+	v.RuleVersion = r.text()
+	if optional(r, &v.Rejection) {
+		(*v.Rejection).read(r)
+	}
+	v.Status = r.text()
+	v.Event = r.text()
+	if optional(r, &v.EventTime) {
+		(*v.EventTime) = r.time()
+	}
+	v.Attempts = r.int()
+	if optional(r, &v.Due) {
+		(*v.Due) = r.time()
+	}
+}
+
+func (v *DeliveryVerdict) write(w *writer) {
+	v.Link.write(w)
+	v.Input.write(w)
+	w.text(v.RuleVersion)
+	if w.present(v.Rejection != nil) {
+		(*v.Rejection).write(w)
+	}
+	w.text(v.Status)
+	w.text(v.Event)
+	if w.present(v.EventTime != nil) {
+		w.time((*v.EventTime))
+	}
+	w.int(v.Attempts)
+	if w.present(v.Due != nil) {
+		w.time((*v.Due))
+	}
+}
+
+func (v *Tile) read(r *reader) {
+	v.Root = r.bytes()
+	v.LastOffset = r.ReadLong()
+}
+
+func (v *Tile) write(w *writer) {
+	w.WriteBytes(v.Root)
+	w.WriteLong(v.LastOffset)
+}
+
+func (v *Checkpoint) read(r *reader) {
+	v.Note = r.text()
+	v.PolicyVersion = r.ReadLong()
+	v.From = r.ReadLong()
+	for item := range items(r, &v.Tiles) {
+		(*item).read(r)
+	}
+	v.Prints = r.bytes()
+}
+
+func (v *Checkpoint) write(w *writer) {
+	w.text(v.Note)
+	w.WriteLong(v.PolicyVersion)
+	w.WriteLong(v.From)
+	for item := range counted(w, v.Tiles) {
+		(*item).write(w)
+	}
+	w.WriteBytes(v.Prints)
+}
+
+func (v *Hit) read(r *reader) {
+	v.Guardrail = r.text()
+	v.Kind = r.text()
+	v.Action = r.text()
+	v.Direction = r.text()
+	v.Count = r.int()
+}
+
+func (v *Hit) write(w *writer) {
+	w.text(v.Guardrail)
+	w.text(v.Kind)
+	w.text(v.Action)
+	w.text(v.Direction)
+	w.int(v.Count)
+}
+
+func (v *Reading) read(r *reader) {
+	v.Text = r.text()
+	v.Bytes = r.ReadLong()
+	for item := range items(r, &v.Hits) {
+		(*item).read(r)
+	}
+	for item := range items(r, &v.Unread) {
+		(*item) = r.text()
+	}
+}
+
+func (v *Reading) write(w *writer) {
+	w.text(v.Text)
+	w.WriteLong(v.Bytes)
+	for item := range counted(w, v.Hits) {
+		(*item).write(w)
+	}
+	for item := range counted(w, v.Unread) {
+		w.text((*item))
+	}
+}
+
+func (v *CallRequest) read(r *reader) {
+	v.Caller = r.text()
+	v.Owner = r.text()
+	v.Operator = r.ReadBool()
+	v.Method = r.text()
+	v.Dialect = r.text()
+	for item := range items(r, &v.Guardrails) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Tasks) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Contexts) {
+		(*item) = r.text()
+	}
+	v.Reading.read(r)
+	for item := range items(r, &v.Objections) {
+		(*item).read(r)
+	}
+	v.Delegation = r.text()
+	v.Block = r.text()
+}
+
+func (v *CallRequest) write(w *writer) {
+	w.text(v.Caller)
+	w.text(v.Owner)
+	w.WriteBool(v.Operator)
+	w.text(v.Method)
+	w.text(v.Dialect)
+	for item := range counted(w, v.Guardrails) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Tasks) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Contexts) {
+		w.text((*item))
+	}
+	v.Reading.write(w)
+	for item := range counted(w, v.Objections) {
+		(*item).write(w)
+	}
+	w.text(v.Delegation)
+	w.text(v.Block)
+}
+
+func (v *CallReply) read(r *reader) {
+	v.Status = r.int()
+	v.Events = r.int()
+	v.Reading.read(r)
+	v.Fault = r.text()
+	v.Cause = r.text()
+}
+
+func (v *CallReply) write(w *writer) {
+	w.int(v.Status)
+	w.int(v.Events)
+	v.Reading.write(w)
+	w.text(v.Fault)
+	w.text(v.Cause)
+}
+
+func (v *CallInput) read(r *reader) {
+	v.Stamp.read(r)
+	v.Agent = r.text()
+	if optional(r, &v.Request) {
+		(*v.Request).read(r)
+	}
+	v.Call = r.text()
+	for item := range items(r, &v.Tasks) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Contexts) {
+		(*item) = r.text()
+	}
+	v.Listed = r.ReadBool()
+	if optional(r, &v.Reply) {
+		(*v.Reply).read(r)
+	}
+	v.Overdue = r.ReadBool()
+}
+
+func (v *CallInput) write(w *writer) {
+	v.Stamp.write(w)
+	w.text(v.Agent)
+	if w.present(v.Request != nil) {
+		(*v.Request).write(w)
+	}
+	w.text(v.Call)
+	for item := range counted(w, v.Tasks) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Contexts) {
+		w.text((*item))
+	}
+	w.WriteBool(v.Listed)
+	if w.present(v.Reply != nil) {
+		(*v.Reply).write(w)
+	}
+	w.WriteBool(v.Overdue)
+}
+
+func (v *Call) read(r *reader) {
+	v.Stamp.read(r)
+	v.Agent = r.text()
+	v.Request.read(r)
+	if optional(r, &v.Reply) {
+		(*v.Reply).read(r)
+	}
+	for item := range items(r, &v.Tasks) {
+		(*item) = r.text()
+	}
+}
+
+func (v *Call) write(w *writer) {
+	v.Stamp.write(w)
+	w.text(v.Agent)
+	v.Request.write(w)
+	if w.present(v.Reply != nil) {
+		(*v.Reply).write(w)
+	}
+	for item := range counted(w, v.Tasks) {
+		w.text((*item))
+	}
+}
+
+func (v *CallVerdict) read(r *reader) {
+	v.Link.read(r)
+	v.Input.read(r)
+	v.RuleVersion = r.text()
+	if optional(r, &v.Decision) {
+		(*v.Decision).read(r)
+	}
+	if optional(r, &v.Ended) {
+		(*v.Ended).read(r)
+	}
+	for item := range items(r, &v.Foreign) {
+		(*item) = r.text()
+	}
+	if optional(r, &v.Rejection) {
+		(*v.Rejection).read(r)
+	}
+}
+
+func (v *CallVerdict) write(w *writer) {
+	v.Link.write(w)
+	v.Input.write(w)
+	w.text(v.RuleVersion)
+	if w.present(v.Decision != nil) {
+		(*v.Decision).write(w)
+	}
+	if w.present(v.Ended != nil) {
+		(*v.Ended).write(w)
+	}
+	for item := range counted(w, v.Foreign) {
+		w.text((*item))
+	}
+	if w.present(v.Rejection != nil) {
+		(*v.Rejection).write(w)
+	}
+}
+
+func (v *Hop) read(r *reader) {
+	v.Message = r.text()
+	if optional(r, &v.Agent) {
+		(*v.Agent) = r.text()
+	}
+	if optional(r, &v.Callee) {
+		(*v.Callee) = r.text()
+	}
+	if optional(r, &v.EventID) {
+		(*v.EventID) = r.text()
+	}
+}
+
+func (v *Hop) write(w *writer) {
+	w.text(v.Message)
+	if w.present(v.Agent != nil) {
+		w.text((*v.Agent))
+	}
+	if w.present(v.Callee != nil) {
+		w.text((*v.Callee))
+	}
+	if w.present(v.EventID != nil) {
+		w.text((*v.EventID))
+	}
+}
+
+func (v *Credential) read(r *reader) {
+	v.ID = r.text()
+	v.Issuer = r.text()
+	v.Subject = r.text()
+	for item := range items(r, &v.Scope) {
+		(*item) = r.text()
+	}
+	v.Depth = r.ReadLong()
+	if optional(r, &v.ParentID) {
+		(*v.ParentID) = r.text()
+	}
+	if optional(r, &v.NotBefore) {
+		(*v.NotBefore) = r.ReadLong()
+	}
+	if optional(r, &v.NotAfter) {
+		(*v.NotAfter) = r.ReadLong()
+	}
+	v.Signature = r.text()
+	v.Digest = r.text()
+	v.Signed = r.ReadBool()
+}
+
+func (v *Credential) write(w *writer) {
+	w.text(v.ID)
+	w.text(v.Issuer)
+	w.text(v.Subject)
+	for item := range counted(w, v.Scope) {
+		w.text((*item))
+	}
+	w.WriteLong(v.Depth)
+	if w.present(v.ParentID != nil) {
+		w.text((*v.ParentID))
+	}
+	if w.present(v.NotBefore != nil) {
+		w.WriteLong((*v.NotBefore))
+	}
+	if w.present(v.NotAfter != nil) {
+		w.WriteLong((*v.NotAfter))
+	}
+	w.text(v.Signature)
+	w.text(v.Digest)
+	w.WriteBool(v.Signed)
+}
+
+func (v *DelegationInput) read(r *reader) {
+	v.Stamp.read(r)
+	v.Agent = r.text()
+	v.Callee = r.text()
+	v.BodyHash = r.ReadLong()
+	v.FaultCode = r.text()
+	v.Fault = r.text()
+	for item := range items(r, &v.Chain) {
+		(*item).read(r)
+	}
+	v.Capability = r.text()
+	v.RecordID = r.text()
+	if optional(r, &v.ParentRecordHash) {
+		(*v.ParentRecordHash) = r.text()
+	}
+	v.ProofFault = r.text()
+	v.ProofID = r.text()
+	v.ProofExpiry = r.ReadLong()
+	v.Attestation = r.text()
+	v.AttestationFault = r.text()
+	v.Measurement = r.text()
+	v.CalleeFault = r.text()
+	v.CalleeMeasurement = r.text()
+	v.Payload = r.text()
+	v.PayloadHash = r.text()
+}
+
+func (v *DelegationInput) write(w *writer) {
+	v.Stamp.write(w)
+	w.text(v.Agent)
+	w.text(v.Callee)
+	w.WriteLong(v.BodyHash)
+	w.text(v.FaultCode)
+	w.text(v.Fault)
+	for item := range counted(w, v.Chain) {
+		(*item).write(w)
+	}
+	w.text(v.Capability)
+	w.text(v.RecordID)
+	if w.present(v.ParentRecordHash != nil) {
+		w.text((*v.ParentRecordHash))
+	}
+	w.text(v.ProofFault)
+	w.text(v.ProofID)
+	w.WriteLong(v.ProofExpiry)
+	w.text(v.Attestation)
+	w.text(v.AttestationFault)
+	w.text(v.Measurement)
+	w.text(v.CalleeFault)
+	w.text(v.CalleeMeasurement)
+	w.text(v.Payload)
+	w.text(v.PayloadHash)
+}
+
+func (v *DelegationVerdict) read(r *reader) {
+	v.Link.read(r)
+	v.Input.read(r)
+	v.RuleVersion = r.text()
+	if optional(r, &v.Decision) {
+		(*v.Decision).read(r)
+	}
+	v.Proved = r.ReadBool()
+	for item := range items(r, &v.EffectiveScope) {
+		(*item) = r.text()
+	}
+	v.Record = r.text()
+	v.RecordHash = r.text()
+	v.Retry = r.ReadBool()
+	if optional(r, &v.Rejection) {
+		(*v.Rejection).read(r)
+	}
+}
+
+func (v *DelegationVerdict) write(w *writer) {
+	v.Link.write(w)
+	v.Input.write(w)
+	w.text(v.RuleVersion)
+	if w.present(v.Decision != nil) {
+		(*v.Decision).write(w)
+	}
+	w.WriteBool(v.Proved)
+	for item := range counted(w, v.EffectiveScope) {
+		w.text((*item))
+	}
+	w.text(v.Record)
+	w.text(v.RecordHash)
+	w.WriteBool(v.Retry)
+	if w.present(v.Rejection != nil) {
+		(*v.Rejection).write(w)
+	}
+}
+
+func (v *Envelope) read(r *reader) {
+	v.Author = r.text()
+	v.Content = r.text()
+	for item := range items(r, &v.Parents) {
+		(*item) = r.text()
+	}
+	v.BlockHash = r.text()
+	v.Signature = r.text()
+	if optional(r, &v.EventID) {
+		(*v.EventID) = r.text()
+	}
+}
+
+func (v *Envelope) write(w *writer) {
+	w.text(v.Author)
+	w.text(v.Content)
+	for item := range counted(w, v.Parents) {
+		w.text((*item))
+	}
+	w.text(v.BlockHash)
+	w.text(v.Signature)
+	if w.present(v.EventID != nil) {
+		w.text((*v.EventID))
+	}
+}
+
+func (v *BlockInput) read(r *reader) {
+	v.Stamp.read(r)
+	v.Kind = r.text()
+	v.Author = r.text()
+	v.Content = r.text()
+	v.Masked = r.text()
+	for item := range items(r, &v.Secrets) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Parents) {
+		(*item) = r.text()
+	}
+	v.Answers = r.text()
+	v.Hash = r.text()
+	v.Signature = r.text()
+	v.PublicKey = r.text()
+	if optional(r, &v.Fault) {
+		(*v.Fault).read(r)
+	}
+	v.BodyHash = r.ReadLong()
+	v.ShutOut = r.ReadBool()
+}
+
+func (v *BlockInput) write(w *writer) {
+	v.Stamp.write(w)
+	w.text(v.Kind)
+	w.text(v.Author)
+	w.text(v.Content)
+	w.text(v.Masked)
+	for item := range counted(w, v.Secrets) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Parents) {
+		w.text((*item))
+	}
+	w.text(v.Answers)
+	w.text(v.Hash)
+	w.text(v.Signature)
+	w.text(v.PublicKey)
+	if w.present(v.Fault != nil) {
+		(*v.Fault).write(w)
+	}
+	w.WriteLong(v.BodyHash)
+	w.WriteBool(v.ShutOut)
+}
+
+func (v *Equivocation) read(r *reader) {
+	v.Author = r.text()
+	for item := range items(r, &v.Blocks) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Records) {
+		(*item) = r.text()
+	}
+	v.ShutOut = r.ReadBool()
+	v.Proof = r.text()
+}
+
+func (v *Equivocation) write(w *writer) {
+	w.text(v.Author)
+	for item := range counted(w, v.Blocks) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Records) {
+		w.text((*item))
+	}
+	w.WriteBool(v.ShutOut)
+	w.text(v.Proof)
+}
+
+func (v *BlockVerdict) read(r *reader) {
+	v.Link.read(r)
+	v.Input.read(r)
+	v.RuleVersion = r.text()
+	if optional(r, &v.Decision) {
+		(*v.Decision).read(r)
+	}
+	v.Status = r.text()
+	v.Hash = r.text()
+	for item := range items(r, &v.Parents) {
+		(*item) = r.text()
+	}
+	for item := range items(r, &v.Missing) {
+		(*item) = r.text()
+	}
+	v.Released = r.int()
+	v.Equivocator = r.ReadBool()
+	for item := range items(r, &v.Equivocations) {
+		(*item).read(r)
+	}
+	v.Retry = r.ReadBool()
+	if optional(r, &v.Rejection) {
+		(*v.Rejection).read(r)
+	}
+}
+
+func (v *BlockVerdict) write(w *writer) {
+	v.Link.write(w)
+	v.Input.write(w)
+	w.text(v.RuleVersion)
+	if w.present(v.Decision != nil) {
+		(*v.Decision).write(w)
+	}
+	w.text(v.Status)
+	w.text(v.Hash)
+	for item := range counted(w, v.Parents) {
+		w.text((*item))
+	}
+	for item := range counted(w, v.Missing) {
+		w.text((*item))
+	}
+	w.int(v.Released)
+	w.WriteBool(v.Equivocator)
+	for item := range counted(w, v.Equivocations) {
+		(*item).write(w)
+	}
+	w.WriteBool(v.Retry)
+	if w.present(v.Rejection != nil) {
+		(*v.Rejection).write(w)
+	}
+}

@@ -199,7 +199,7 @@ func (e *entrant) read(record *kgo.Record) (offset int64, allowed bool, err erro
 	if e.in == e.out {
 		return record.Offset, true, nil
 	}
-	result, err := events.ResultCodec.DecodeWhole(record.Value)
+	result, err := events.ResultCodec.Decode(record.Value)
 	if err != nil {
 		return 0, false, err
 	}

@@ -78,7 +78,7 @@ func (d *Door[I, V]) flush(ctx context.Context, first knock, queue chan knock) {
 		next := <-queue
 		knocks, records = append(knocks, next), append(records, next.record)
 	}
-	err := write(ctx, d.log.urgent, records...)
+	err := d.log.writeAndEcho(ctx, d.log.urgent, place{d.processor.WorkTopic(), first.record.Partition}, records)
 	for _, k := range knocks {
 		if k.written != nil {
 			k.written <- err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 )
@@ -22,20 +23,27 @@ type feed[V any] struct {
 	queues []*queue[V]
 }
 
-// A queue has every accepted record from an offset up to next.
+// A queue has every accepted record from an offset up to next, in the owner's batches, which all queues share.
 type queue[V any] struct {
 	from, next int64
-	records    []Record[V]
+	batches    []fedBatch[V]
 	bytes      int
 	grown      chan struct{}
 }
 
+type fedBatch[V any] struct {
+	records []Record[V]
+	bytes   int
+}
+
 func (q *queue[V]) dropBefore(offset int64) {
-	for len(q.records) > 0 && q.records[0].Offset < offset {
-		q.bytes, q.records[0], q.records = q.bytes-len(q.records[0].Value), Record[V]{}, q.records[1:]
-	}
-	if len(q.records) == 0 {
-		q.records = nil
+	for len(q.batches) > 0 {
+		first := &q.batches[0]
+		kept := sort.Search(len(first.records), func(i int) bool { return first.records[i].Offset >= offset })
+		if first.records = first.records[kept:]; len(first.records) > 0 {
+			return
+		}
+		q.bytes, *first, q.batches = q.bytes-first.bytes, fedBatch[V]{}, q.batches[1:]
 	}
 }
 
@@ -54,13 +62,10 @@ func (f *feed[V]) pass(records []Record[V], from, next int64) {
 	defer f.mu.Unlock()
 	for _, q := range f.queues {
 		if q.next != from || q.bytes > maxFedBytes {
-			q.from, q.records, q.bytes = from, nil, 0
+			q.from, q.batches, q.bytes = from, nil, 0
 		}
-		q.next, q.records, q.bytes = next, append(q.records, records...), q.bytes+size
-		select {
-		case q.grown <- struct{}{}:
-		default:
-		}
+		q.next, q.batches, q.bytes = next, append(q.batches, fedBatch[V]{records, size}), q.bytes+size
+		signal(q.grown)
 	}
 }
 
@@ -103,7 +108,7 @@ func (r *fedReader[V]) Next(ctx context.Context) ([]Record[V], error) {
 		case <-time.After(feedPatience):
 		}
 		r.feed.mu.Lock()
-		if len(r.queue.records) == 0 {
+		if len(r.queue.batches) == 0 {
 			r.queue.from, r.queue.next = -1, -1
 		}
 		r.feed.mu.Unlock()
@@ -120,16 +125,16 @@ func (r *fedReader[V]) take() (records []Record[V], covered bool) {
 	if r.next < q.from || r.next > q.next {
 		return nil, false
 	}
-	if len(q.records) == 0 {
+	if len(q.batches) == 0 {
 		return nil, true
 	}
 	// The chain's rule holds here too. It also keeps a Reader from skipping the check of its cursor.
-	if !bytes.Equal(r.link(q.records[0].Verdict).Prev, r.head[:]) || r.from.Seq > 0 && r.next == r.from.Offset {
+	if !bytes.Equal(r.link(q.batches[0].records[0].Verdict).Prev, r.head[:]) || r.from.Seq > 0 && r.next == r.from.Offset {
 		return nil, false
 	}
-	records = slices.Clone(q.records[:min(len(q.records), maxBatch)])
+	records = q.batches[0].records
 	last := &records[len(records)-1]
-	if r.next, r.seq, r.head = last.Offset+1, last.Seq, last.Hash; len(records) == len(q.records) {
+	if r.next, r.seq, r.head = last.Offset+1, last.Seq, last.Hash; len(q.batches) == 1 {
 		r.next = q.next
 	}
 	r.tail.skipTo(r.next, q.next)

@@ -18,7 +18,7 @@ type Position struct {
 }
 
 // A Handler takes one partition's accepted verdicts in order. After an error or a
-// restart, it may get again some that it has had.
+// restart, it may get again some that it has had. It must not keep the slice.
 type Handler[V any] func(ctx context.Context, records []Record[V]) error
 
 // A Follower is a job downstream of a stream's verdicts. It shares the partitions with the same job on other nodes.
@@ -68,15 +68,14 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 	}
 	reader := feedOf[V](m.log, s.VerdictTopic(), partition).join(own)
 	defer reader.Close()
-	// The hash shows that a record is whole, and its partition's owner has read it strictly.
-	reader.decode = reader.decodeWhole
+	var room []Record[V]
 	for began, due := time.Now(), time.Now(); ; {
 		note, err := json.Marshal(position)
 		if err != nil {
 			return err
 		}
 		m.save(place{s.VerdictTopic(), partition}, progress{reader.Offset(), string(note)})
-		records, fault := f.gather(ctx, m.log, reader, due)
+		records, fault := f.gather(ctx, m.log, reader, due, room)
 		now := time.Now()
 		began, due = now, now.Add(f.wait(len(records), now.Sub(began)))
 		if len(records) > 0 {
@@ -87,6 +86,11 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 		}
 		if fault != nil {
 			return fault
+		}
+		if clear(records); len(records) >= cap(records)/8 {
+			room = records[:0]
+		} else {
+			room = nil
 		}
 	}
 }
@@ -101,8 +105,7 @@ func (f *Follower[V]) wait(records int, took time.Duration) time.Duration {
 
 // gather waits for records, then adds to them until the batch is full or due. It sleeps rather
 // than polls meanwhile, which spares the broker a fetch for every write.
-func (f *Follower[V]) gather(ctx context.Context, l *Log, reader *fedReader[V], due time.Time) ([]Record[V], error) {
-	var records []Record[V]
+func (f *Follower[V]) gather(ctx context.Context, l *Log, reader *fedReader[V], due time.Time, records []Record[V]) ([]Record[V], error) {
 	size, slept := 0, false
 	for polling := ctx; ; {
 		more, err := reader.Next(polling)
@@ -141,7 +144,7 @@ type Message struct {
 // Publisher returns a follower that writes what render makes of each verdict, at least once.
 func Publisher[V any](l *Log, job string, interval time.Duration, render func(*V) ([]Message, error)) Follower[V] {
 	publish := func(ctx context.Context, records []Record[V]) error {
-		var out []Message
+		out := make([]Message, 0, len(records))
 		for i := range records {
 			messages, err := render(records[i].Verdict)
 			if err != nil {

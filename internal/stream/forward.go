@@ -140,8 +140,13 @@ func (f *Forwarder[I, V]) forward(ctx context.Context, arrivals []arrival) error
 	if err := write(ctx, f.Log.bulk, records...); err != nil {
 		return fmt.Errorf("write %s: %w", topic, err)
 	}
+	byPartition := map[int32][]*kgo.Record{}
 	for _, record := range records {
-		f.written[record.Partition] = record.Offset
+		byPartition[record.Partition] = append(byPartition[record.Partition], record)
+	}
+	for partition, written := range byPartition {
+		f.written[partition] = written[len(written)-1].Offset
+		f.Log.echoOf(place{topic, partition}).add(written)
 	}
 	return nil
 }

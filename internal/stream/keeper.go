@@ -127,7 +127,7 @@ func (o *owner[I, V]) issueDeadlines(ctx context.Context, next int64) error {
 		}
 		records[i] = &kgo.Record{Topic: o.Processor.WorkTopic(), Partition: o.partition, Value: value}
 	}
-	if err := write(ctx, o.Log.urgent, records...); err != nil {
+	if err := o.Log.writeAndEcho(ctx, o.Log.urgent, o.work(), records); err != nil {
 		return err
 	}
 	k.issued = records[len(records)-1].Offset + 1

@@ -48,7 +48,7 @@ type Log struct {
 	// archive is set in place of the clients, for a log that is read from a file.
 	archive *archive
 
-	feeds sync.Map // place → *feed
+	feeds, echoes sync.Map // by place
 	// trusted is the public key under which a trim must be signed, and notes has by place the last that was found.
 	trusted atomic.Value
 	notes   sync.Map

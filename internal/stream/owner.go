@@ -48,6 +48,12 @@ func (o *owner[I, V]) run(ctx context.Context, folded func(), passed func(next i
 		return err
 	}
 	defer work.close()
+	var patience time.Duration
+	if o.Log.config.AwaitRecords != nil { // the broker is in this process
+		patience = echoPatience
+	}
+	work.listen(o.Log.echoOf(o.work()), patience)
+	o.verdicts.tail.listen(o.Log.echoOf(o.chain()), 0)
 	if keeper, ok := o.machine.state.(Keeper[I, V]); ok {
 		o.keeping = &keeping[I, V]{Keeper: keeper, parked: map[string][]question{}, moved: keeper.Open()}
 	}
@@ -69,6 +75,9 @@ func (o *owner[I, V]) run(ctx context.Context, folded func(), passed func(next i
 		}
 	}
 }
+
+func (o *owner[I, V]) work() place  { return place{o.Processor.WorkTopic(), o.partition} }
+func (o *owner[I, V]) chain() place { return place{o.Processor.VerdictTopic(), o.partition} }
 
 // catchUp folds what the partition holds.
 func (o *owner[I, V]) catchUp(ctx context.Context) error {
@@ -105,7 +114,7 @@ func (o *owner[I, V]) settle(ctx context.Context, inputs []*kgo.Record) error {
 	if err != nil {
 		return err
 	}
-	if err := write(ctx, o.Log.urgent, records...); err != nil {
+	if err := o.Log.writeAndEcho(ctx, o.Log.urgent, o.chain(), records); err != nil {
 		return fmt.Errorf("write verdicts: %w", err)
 	}
 	for len(o.unconfirmed) > 0 {
@@ -166,7 +175,6 @@ func (o *owner[I, V]) decode(raw *kgo.Record) *I {
 // readBack takes in the next accepted verdicts, and answers their callers. Deciding is
 // deterministic, so a record with the expected hash is this owner's, whoever wrote it.
 func (o *owner[I, V]) readBack(ctx context.Context) error {
-	o.verdicts.own = o.unconfirmed
 	from, allOwn := o.verdicts.Offset(), true
 	records, err := o.verdicts.Next(ctx)
 	if err != nil || len(records) == 0 {

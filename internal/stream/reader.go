@@ -54,9 +54,6 @@ type Reader[V any] struct {
 	partition int32
 	// yieldLeftovers has the records that are not accepted returned too, with a Seq of 0.
 	yieldLeftovers bool
-	// own has the hashes of records that this process wrote, in order. They need no strict decoding.
-	own         []Hash
-	decodeWhole func([]byte) (*V, error)
 
 	log  *Log
 	name string
@@ -69,7 +66,7 @@ type Reader[V any] struct {
 // NewReader returns a Reader of the records after a cursor.
 func NewReader[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], partition int32, from Cursor) (*Reader[V], error) {
 	r := &Reader[V]{
-		decode: s.Verdicts.Decode, decodeWhole: s.Verdicts.DecodeWhole, topic: s.VerdictTopic(), partition: partition, from: from, next: from.Offset, seq: from.Seq,
+		decode: s.Verdicts.Decode, topic: s.VerdictTopic(), partition: partition, from: from, next: from.Offset, seq: from.Seq,
 		log: l, name: s.Name,
 		link: func(v *V) *events.Link { link, _, _ := s.Parts(v); return link },
 	}
@@ -127,11 +124,7 @@ func (r *Reader[V]) accept(raw *kgo.Record) (none Record[V], err error) {
 		r.head = hash
 		return none, nil
 	}
-	decode := r.decode
-	if len(r.own) > 0 && r.own[0] == hash {
-		decode, r.own = r.decodeWhole, r.own[1:]
-	}
-	verdict, err := decode(raw.Value)
+	verdict, err := r.decode(raw.Value)
 	if err != nil {
 		return none, r.damaged(raw.Offset, "%v", err)
 	}

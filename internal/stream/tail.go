@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -19,9 +20,12 @@ type tail struct {
 	read func(from int64) ([]*kgo.Record, error)
 	// next is the offset after the last record returned, and end the partition's end as last seen.
 	next, end int64
-	// floor is where skipTo last went, and seek what it has yet to tell the client.
-	floor int64
-	seek  bool
+	// skipped counts the records that the client does not know have been had in another way, since a time.
+	skipped      int64
+	skippedSince time.Time
+	// These are set by listen.
+	echo     *echo
+	patience time.Duration
 	place
 }
 
@@ -49,9 +53,15 @@ func (t *tail) poll(ctx context.Context) ([]*kgo.Record, error) {
 		t.next += int64(len(records))
 		return records, err
 	}
-	if t.seek {
+	if t.echo != nil {
+		if records := t.hear(ctx); len(records) > 0 {
+			return records, nil
+		}
+	}
+	// Seeking can cost the connection, so a few records are fetched and dropped instead, unless they may have been trimmed.
+	if t.skipped > maxBatch || t.skipped > 0 && time.Since(t.skippedSince) > time.Second {
 		t.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{t.topic: {t.partition: {Epoch: -1, Offset: t.next}}})
-		t.seek = false
+		t.skipped = 0
 	}
 	for {
 		fetches := t.client.PollRecords(ctx, maxBatch)
@@ -59,9 +69,8 @@ func (t *tail) poll(ctx context.Context) ([]*kgo.Record, error) {
 			return nil, fmt.Errorf("fetch: %w", err)
 		}
 		fetches.EachPartition(func(p kgo.FetchTopicPartition) { t.end = max(t.end, p.HighWatermark) })
-		// A client that has not yet found its partition ignores SetOffsets.
-		if records := slices.DeleteFunc(fetches.Records(), func(r *kgo.Record) bool { return r.Offset < t.floor }); len(records) > 0 {
-			t.next = records[len(records)-1].Offset + 1
+		if records := slices.DeleteFunc(fetches.Records(), func(r *kgo.Record) bool { return r.Offset < t.next }); len(records) > 0 {
+			t.next, t.skipped = records[len(records)-1].Offset+1, 0
 			return records, nil
 		}
 	}
@@ -69,12 +78,19 @@ func (t *tail) poll(ctx context.Context) ([]*kgo.Record, error) {
 
 // skipTo passes over records that have been had in another way.
 func (t *tail) skipTo(offset, end int64) {
-	t.next, t.floor, t.end, t.seek = offset, offset, max(t.end, end), true
+	if t.skipped == 0 {
+		t.skippedSince = time.Now()
+	}
+	t.skipped += offset - t.next
+	t.next, t.end = offset, max(t.end, end)
 }
 
 func (t *tail) behind() bool { return t.next < t.end }
 
 func (t *tail) close() {
+	if t.echo != nil {
+		t.echo.leave(t)
+	}
 	if t.client != nil {
 		t.client.Close()
 	}

@@ -74,7 +74,6 @@ func Walk[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], partitio
 	if reader.tail.end < end {
 		return reader.damaged(reader.tail.end, "the partition has been cut short")
 	}
-	reader.decode = s.Verdicts.DecodeWhole // the hash shows that a record is whole
 	batches := make(chan []Record[V])
 	var ahead conc.WaitGroup
 	var fault error

@@ -8,19 +8,24 @@ import (
 )
 
 type evaluation struct {
-	Verdict     string             `json:"verdict"`
-	Command     string             `json:"command"`
-	Cwd         string             `json:"cwd,omitzero"`
-	Tool        string             `json:"tool,omitzero"`
-	Context     string             `json:"context,omitzero"`
-	OccurredAt  int64              `json:"occurred_at,omitzero"`
-	Pipeline    string             `json:"pipeline,omitzero"`
-	Workspace   string             `json:"workspace,omitzero"`
-	TaskID      string             `json:"task_id,omitzero"`
-	ApprovalID  string             `json:"approval_id,omitzero"`
-	Judge       string             `json:"judge,omitzero"`
-	RuleVersion string             `json:"rule_version"`
-	Objections  []events.Objection `json:"objections,omitempty"`
+	*events.ActionVerdict
+	command, context string // clipped
+}
+
+func (e *evaluation) appendTo(o object) object {
+	in, decision := e.Action(), e.Decision
+	o = o.required("verdict", decision.Verdict).required("command", e.command).optional("cwd", in.Cwd).optional("tool", in.Tool).optional("context", e.context)
+	if in.OccurredAt != nil {
+		o = o.long("occurred_at", in.OccurredAt.UnixMilli())
+	}
+	o = o.optional("pipeline", in.Pipeline).optional("workspace", in.Workspace).optional("task_id", decision.TaskID).optional("approval_id", decision.ApprovalID)
+	if decision.Gate2 != nil {
+		o = o.optional("judge", decision.Gate2.Judge)
+	}
+	if o = o.required("rule_version", e.RuleVersion); len(decision.Objections) > 0 {
+		o = o.marshal("objections", decision.Objections)
+	}
+	return o
 }
 
 // OfAction returns the records of a verdict. A retry has none, since its first attempt has them.
@@ -58,15 +63,7 @@ func ofEvaluation(v *events.ActionVerdict) Record {
 	if in.Session != "" {
 		record.Actor.Session = &named{UID: in.Session}
 	}
-	details := &evaluation{
-		Verdict: decision.Verdict, Command: record.clip(in.Command), Cwd: in.Cwd, Tool: in.Tool, Context: record.clip(in.Context),
-		Pipeline: in.Pipeline, Workspace: in.Workspace, TaskID: decision.TaskID, ApprovalID: decision.ApprovalID,
-		Judge: events.Value(decision.Gate2).Judge, RuleVersion: v.RuleVersion, Objections: decision.Objections,
-	}
-	if in.OccurredAt != nil {
-		details.OccurredAt = in.OccurredAt.UnixMilli()
-	}
-	record.Unmapped = details
+	record.Unmapped = &evaluation{v, record.clip(in.Command), record.clip(in.Context)}
 	return record
 }
 

@@ -52,11 +52,15 @@ func MessageFindings(v *events.MessageVerdict) []Finding {
 }
 
 type findingInfo struct {
-	UID      string   `json:"uid"`
-	Title    string   `json:"title"`
-	Desc     string   `json:"desc,omitzero"`
-	Analytic analytic `json:"analytic"`
-	Related  []named  `json:"related_events"`
+	UID      string    `json:"uid"`
+	Title    string    `json:"title"`
+	Desc     string    `json:"desc,omitzero"`
+	Analytic analytic  `json:"analytic"`
+	Related  []related `json:"related_events"`
+}
+
+type related struct {
+	UID string `json:"uid"`
 }
 
 type analytic struct {
@@ -72,12 +76,12 @@ func appendFindings(records []Record, found []Finding) []Record {
 		if r.SeverityID = severityHigh; f.Verdict != events.Block {
 			r.SeverityID = severityMedium
 		}
-		r.FindingInfo = &findingInfo{UID: f.ID, Title: f.Rule, Desc: f.Reason, Analytic: analytic{f.Rule, analyticRule}, Related: []named{{UID: f.AuditID}}}
+		r.FindingInfo = &findingInfo{UID: f.ID, Title: f.Rule, Desc: f.Reason, Analytic: analytic{f.Rule, analyticRule}, Related: []related{{UID: f.AuditID}}}
 		if f.Gate == 3 {
 			r.FindingInfo.Analytic.TypeID = analyticBehavioral
 		}
 		for _, id := range f.Earlier {
-			r.FindingInfo.Related = append(r.FindingInfo.Related, named{UID: id})
+			r.FindingInfo.Related = append(r.FindingInfo.Related, related{UID: id})
 		}
 		r.Unmapped = struct {
 			Agent  string `json:"agent"`

@@ -4,8 +4,6 @@ package ocsf
 import (
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"example.com/sluice/events"
 )
 
@@ -24,69 +22,67 @@ const (
 // A Record is one OCSF event. Fields that its class does not have stay empty.
 type Record struct {
 	// AuditID is that of the decision, or else of the log's record. Several records can share one.
-	AuditID string `json:"-"`
+	AuditID string
 
-	ClassUID      int          `json:"class_uid"`
-	CategoryUID   int          `json:"category_uid"`
-	ActivityID    int          `json:"activity_id"`
-	TypeUID       int          `json:"type_uid"`
-	Time          int64        `json:"time"`
-	SeverityID    int          `json:"severity_id"`
-	StatusID      int          `json:"status_id,omitzero"`
-	StatusCode    string       `json:"status_code,omitzero"`
-	Message       string       `json:"message,omitzero"`
-	Metadata      metadata     `json:"metadata"`
-	ActionID      int          `json:"action_id,omitzero"`
-	DispositionID int          `json:"disposition_id,omitzero"`
-	IsAlert       bool         `json:"is_alert,omitzero"`
-	Policy        *policy      `json:"policy,omitzero"`
-	Actor         *actor       `json:"actor,omitzero"`
-	API           *api         `json:"api,omitzero"`
-	SrcEndpoint   *named       `json:"src_endpoint,omitzero"`
-	DstEndpoint   *named       `json:"dst_endpoint,omitzero"`
-	FindingInfo   *findingInfo `json:"finding_info,omitzero"`
-	Entity        *entity      `json:"entity,omitzero"`
-	User          *named       `json:"user,omitzero"`
-	Service       *named       `json:"service,omitzero"`
-	Trace         *named       `json:"trace,omitzero"`
-	Unmapped      any          `json:"unmapped,omitzero"`
+	ClassUID      int
+	CategoryUID   int
+	ActivityID    int
+	TypeUID       int
+	Time          int64
+	SeverityID    int
+	StatusID      int
+	StatusCode    string
+	Message       string
+	Metadata      metadata
+	ActionID      int
+	DispositionID int
+	IsAlert       bool
+	Policy        *policy
+	Actor         *actor
+	API           *api
+	SrcEndpoint   *named
+	DstEndpoint   *named
+	FindingInfo   *findingInfo
+	Entity        *entity
+	User          *named
+	Service       *named
+	Trace         *named
+	Unmapped      any
 }
 
 type metadata struct {
-	Version          string   `json:"version"`
-	Product          named    `json:"product"`
-	UID              string   `json:"uid"`
-	CorrelationUID   string   `json:"correlation_uid,omitzero"`
-	TenantUID        string   `json:"tenant_uid,omitzero"`
-	OriginalEventUID string   `json:"original_event_uid,omitzero"`
-	Profiles         []string `json:"profiles,omitzero"`
-	IsTruncated      bool     `json:"is_truncated,omitzero"`
+	UID              string
+	CorrelationUID   string
+	TenantUID        string
+	OriginalEventUID string
+	Profiles         []string
+	IsTruncated      bool
 }
 
 type named struct {
-	Name string `json:"name,omitzero"`
-	UID  string `json:"uid,omitzero"`
-	IP   string `json:"ip,omitzero"`
+	Name string
+	UID  string
+	IP   string
 }
 
 type entity struct {
-	UID  string `json:"uid"`
-	Type string `json:"type"`
+	UID  string
+	Type string
 }
 
 type policy struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
+	Name    string
+	Version string
 }
 
 type actor struct {
-	AppName string `json:"app_name,omitzero"`
-	User    *named `json:"user,omitzero"`
-	Session *named `json:"session,omitzero"`
+	AppName string
+	User    *named
+	Session *named
 }
 
 type api struct {
-	Operation string `json:"operation"`
+	Operation string
 }
 
 const (
@@ -110,16 +106,13 @@ func newRecord(class, activity int, auditID string, stamp *events.Stamp) Record 
 		AuditID: auditID, ClassUID: class, CategoryUID: class / 1000, ActivityID: activity, TypeUID: class*100 + activity,
 		Time: stamp.Time.UnixMilli(), SeverityID: severityInformational,
 		Metadata: metadata{
-			Version: Version, Product: named{Name: "Sluice"}, UID: auditID, TenantUID: stamp.Tenant, OriginalEventUID: stamp.EventID,
+			UID: auditID, TenantUID: stamp.Tenant, OriginalEventUID: stamp.EventID,
 		},
 	}
 }
 
 // When returns the record's time.
 func (r *Record) When() time.Time { return time.UnixMilli(r.Time).UTC() }
-
-// JSON returns the record's text, which is the same every time.
-func (r *Record) JSON() ([]byte, error) { return json.Marshal(r) }
 
 // ofEntity describes a change to something that Sluice keeps. The key is empty if Sluice itself made it.
 func ofEntity(activity int, auditID string, stamp *events.Stamp, key string, changed *entity) Record {

@@ -55,6 +55,7 @@ func generate(dir string) (map[string][]byte, error) {
 
 	outputs := map[string][]byte{}
 	types := gen.NewGenerator("events", map[string]gen.TagStyle{"json": gen.Camel})
+	coders := methods{done: map[string]bool{}}
 	nextID := len(published) + 1
 	for _, name := range topLevel {
 		text := jsontext.Value(inline(name, sources, map[string]bool{}))
@@ -75,6 +76,7 @@ func generate(dir string) (map[string][]byte, error) {
 				return nil, fmt.Errorf("%s can't follow its version with id %d: %w", name, v.ID, err)
 			}
 		}
+		coders.add(schema.(*avro.RecordSchema))
 		if latest[name] != string(text) {
 			outputs[filepath.Join(dir, "published", fmt.Sprintf("%04d-%s.avsc", nextID, name))] = text
 			nextID++
@@ -84,7 +86,7 @@ func generate(dir string) (map[string][]byte, error) {
 	if err := types.Write(&code); err != nil {
 		return nil, err
 	}
-	outputs[filepath.Join(dir, "../events/types.go")], err = format.Source(code.Bytes())
+	outputs[filepath.Join(dir, "../events/types.go")], err = format.Source(append(code.Bytes(), coders.code.Bytes()...))
 	return outputs, err
 }
 

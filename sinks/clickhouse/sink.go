@@ -149,9 +149,11 @@ func (w *writer[V]) write(ctx context.Context, records []stream.Record[V]) error
 }
 
 func (w *writer[V]) send(ctx context.Context, token string, columns []any) error {
-	settings := clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": token, "async_insert": 0})
-	withdraw := announceSizes(w.columns, columns)
-	batch, err := w.db.inserts.PrepareBatch(clickhouse.Context(ctx, settings), "INSERT INTO "+w.name+" ("+strings.Join(w.columns, ", ")+")")
+	// The driver is slow to make dictionaries, so the server does. It also fills in the columns that are blank.
+	settings := clickhouse.WithSettings(clickhouse.Settings{"insert_deduplication_token": token, "async_insert": 0, "low_cardinality_allow_in_native_format": 0})
+	names, columns := withoutBlank(w.columns, columns)
+	withdraw := announceSizes(names, columns)
+	batch, err := w.db.inserts.PrepareBatch(clickhouse.Context(ctx, settings), "INSERT INTO "+w.name+" ("+strings.Join(names, ", ")+")")
 	if withdraw(); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package clickhouse
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"example.com/sluice/events"
@@ -86,4 +87,21 @@ func where[V any](test func(*V) bool) func([]*V, *V) ([]*V, error) {
 		}
 		return rows, nil
 	}
+}
+
+// withoutBlank leaves out the columns of texts and lists in which every value is empty.
+func withoutBlank(names []string, columns []any) (keptNames []string, kept []any) {
+	for i, column := range columns {
+		blank := false
+		switch values := column.(type) {
+		case []string:
+			blank = !slices.ContainsFunc(values, func(text string) bool { return text != "" })
+		case [][]string:
+			blank = !slices.ContainsFunc(values, func(list []string) bool { return len(list) > 0 })
+		}
+		if !blank {
+			keptNames, kept = append(keptNames, names[i]), append(kept, column)
+		}
+	}
+	return keptNames, kept
 }

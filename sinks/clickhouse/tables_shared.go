@@ -44,9 +44,10 @@ func ocsfRecords[I, V any](s events.Stream[I, V], render func(*V) []ocsf.Record)
 		class                 int
 	}
 	rows := func(rows []row, v *V) ([]row, error) {
+		var room [2048]byte
 		records := render(v)
 		for i := range records {
-			text, err := records[i].JSON()
+			text, err := records[i].AppendJSON(room[:0])
 			if err != nil {
 				return nil, err
 			}
