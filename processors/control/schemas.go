@@ -14,6 +14,9 @@ var Schemas = &Kind{Name: "schema", Prefix: "sch_", Limit: 1000, Spec: func(r *e
 
 const maxSchemaBytes = 64 << 10
 
+// SourceEvent is the event of a schema that was registered for a source's topic. It can be any record.
+const SourceEvent = "Source"
+
 func init() {
 	register(Schemas, func(k *Kind) {
 		k.check = checkSchema
@@ -46,6 +49,8 @@ func resolve(schema *events.ProducerSchema) (decoder any, err error) {
 		return events.HopCodec.Resolve(schema.Schema)
 	case events.EnvelopeCodec.Name:
 		return events.EnvelopeCodec.Resolve(schema.Schema)
+	case SourceEvent:
+		return events.NewTranscoder(schema.Schema)
 	}
 	return nil, errors.New("only Sluice writes that event")
 }
@@ -56,6 +61,14 @@ func (p Policy) Schema(tenant string, id int) *Entry {
 		return entry
 	}
 	return nil
+}
+
+// SchemaTranscoder is SchemaDecoder for the records of a source.
+func SchemaTranscoder(p Policy, tenant string, id int) (*events.Transcoder, error) {
+	if entry := p.Schema(tenant, id); entry != nil && entry.Schema.Event == SourceEvent {
+		return compiledAs[*events.Transcoder](entry)
+	}
+	return nil, events.Reject(events.CodeUnknownSchema, "schema id %d is not registered for this topic", id)
 }
 
 // SchemaDecoder returns the decoder of a tenant's records that name a schema id.

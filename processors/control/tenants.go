@@ -55,7 +55,8 @@ func checkTenant(policy Policy, change *events.PolicyChange) error {
 	if tenant.Plan != "" && tenant.Plan != DefaultPlan && policy.Get(Plans, events.DefaultTenant, tenant.Plan) == nil {
 		return fmt.Errorf("there is no plan %q", events.Clip(tenant.Plan, events.MaxNameBytes))
 	}
-	return cmp.Or(checkSizes(sized{"name", tenant.Name, events.MaxNameBytes}), checkSeconds("approvalSeconds", tenant.ApprovalSeconds, events.MaxSeconds))
+	return cmp.Or(checkSizes(sized{"name", tenant.Name, events.MaxNameBytes}), checkSeconds("approvalSeconds", tenant.ApprovalSeconds, events.MaxSeconds),
+		checkPermits(tenant.Topics))
 }
 
 func releaseTenant(_ Policy, entry *Entry) error {
