@@ -59,8 +59,7 @@ type server struct {
 	fail  context.CancelCauseFunc
 }
 
-// Run serves until ctx ends, and then stops cleanly. It calls ready once verdicts can be given.
-func Run(ctx context.Context, config Config, ready func(*client.Connection)) error {
+func runOnce(ctx context.Context, config Config, ready func(*client.Connection)) error {
 	running, fail := context.WithCancelCause(ctx)
 	s := &server{config: config, fail: fail, provisioned: map[string]bool{}}
 	connection, err := s.start(running)

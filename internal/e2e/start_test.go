@@ -1,0 +1,35 @@
+package e2e
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/sluice/internal/testenv"
+)
+
+func TestStartUpOutlastsPassingFaultsOfTheBrokers(t *testing.T) {
+	t.Parallel()
+	broker, err := kfake.NewCluster(kfake.NumBrokers(1))
+	testenv.Must(t, err)
+	t.Cleanup(broker.Close)
+	broker.ControlKey(int16(kmsg.ApiVersions), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, io.EOF, true })
+	broker.ControlKey(int16(kmsg.DescribeConfigs), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.DescribeConfigsResponse)
+		for _, asked := range request.(*kmsg.DescribeConfigsRequest).Resources {
+			response.Resources = append(response.Resources, kmsg.DescribeConfigsResponseResource{
+				ResourceType: asked.ResourceType, ResourceName: asked.ResourceName, ErrorCode: kerr.UnknownTopicOrPartition.Code,
+			})
+		}
+		return response, nil, true
+	})
+	s := serve(t, t.TempDir(), "--brokers", broker.ListenAddrs()[0], "--on-demand", "--embed-cpu", "0", "--partitions", "1")
+	s.evaluate("a", "ls").want(200, "allowed=true")
+	if !strings.Contains(s.log.String(), "will start again") {
+		t.Error("no fault was met")
+	}
+}
