@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -235,6 +236,19 @@ func (l *Log) overtaken(ctx context.Context, name string, partition int32, offse
 		return damage
 	}
 	return err
+}
+
+// lost explains a fetch that the broker refused. A Reader that is fed from memory leaves its client behind, where retention may get to it.
+func (r *Reader[V]) lost(ctx context.Context, refusal error) error {
+	damage := r.damaged(r.next, "%v", refusal)
+	if !errors.Is(refusal, kerr.OffsetOutOfRange) {
+		return damage
+	}
+	_, end, err := r.log.bounds(ctx, r.topic, r.partition)
+	if err != nil || r.next > end {
+		return cmp.Or(err, damage)
+	}
+	return r.log.overtaken(ctx, r.name, r.partition, 0, damage)
 }
 
 // afterCut places a Reader whose cursor's own record is gone. Only the cut's cursor can be gone on from.
