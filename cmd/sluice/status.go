@@ -88,6 +88,6 @@ func (c *versionCommand) Run() error {
 	if c.JSON {
 		return printJSON(build)
 	}
-	_, err := fmt.Printf("sluice %s (%s, %s)\n", build.Version, build.Go, build.Platform)
+	_, err := fmt.Printf("sluice %s (%s)\n", build.Version, strings.TrimSpace(build.Go+" "+build.Platform+" "+build.Commit))
 	return err
 }

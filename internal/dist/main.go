@@ -17,6 +17,7 @@ import (
 
 	"example.com/sluice/internal/embedded"
 	"example.com/sluice/internal/minilm"
+	"example.com/sluice/internal/version"
 )
 
 const (
@@ -67,7 +68,7 @@ func release(ctx context.Context, platform string) (name string, sum []byte, err
 		return "", nil, err
 	}
 	files["bin/sluice"] = binary
-	name = fmt.Sprintf("sluice-%s-%s", strings.Trim(info.Main.Version, "()"), strings.ReplaceAll(platform, "/", "-"))
+	name = fmt.Sprintf("sluice-%s-%s", version.Number, strings.ReplaceAll(platform, "/", "-"))
 	if platform != host {
 		name += "-without-engine"
 	}

@@ -130,7 +130,7 @@ func (m *monitor) freeBytes() int64 {
 func (m *monitor) Status(context.Context) *client.Status {
 	found, registry := m.survey(), &m.gateway.Metrics
 	status := &client.Status{
-		State: client.Healthy, Version: version.Running().Version, StartedAt: m.since, PolicyVersion: m.policies.Latest().Version,
+		State: client.Healthy, Version: version.Number, StartedAt: m.since, PolicyVersion: m.policies.Latest().Version,
 		SQL: found.sql, Lag: found.lags, Verdicts: map[string]int64{}, FreeBytes: m.freeBytes(),
 		WebhookBacklog: int64(webhook.Backlog(registry).Value()),
 	}

@@ -6,10 +6,13 @@ import (
 	"runtime/debug"
 )
 
-// A Build is what the Go toolchain recorded in a binary.
+// Number is the newest release in CHANGELOG.md.
+const Number = "0.1.0"
+
+// A Build describes a binary.
 type Build struct {
-	// Version is the commit's tag, or else a pseudo-version. Built outside a repository, it is (devel).
-	Version  string `json:"version"`
+	Version string `json:"version"`
+	// Commit is empty if Go recorded none, and ends in +dirty if the files differed from it.
 	Commit   string `json:"commit,omitempty"`
 	Go       string `json:"go"`
 	Platform string `json:"platform"`
@@ -17,12 +20,13 @@ type Build struct {
 
 // Running returns this process's build.
 func Running() Build {
-	build := Build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	build := Build{Version: Number, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok {
-		build.Version = info.Main.Version
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {
-				build.Commit = setting.Value
+				build.Commit = setting.Value + build.Commit
+			} else if setting.Key == "vcs.modified" && setting.Value == "true" {
+				build.Commit += "+dirty"
 			}
 		}
 	}
