@@ -125,6 +125,11 @@ const (
 	outPrefix = "sluice.out."
 )
 
+// InEvents names the event on the in topics of each stream that has them.
+var InEvents = map[string]string{
+	Actions.Name: ActionCodec.Name, Messages.Name: MessageCodec.Name, Delegations.Name: HopCodec.Name, Blocks.Name: EnvelopeCodec.Name,
+}
+
 // InTopic is where a tenant's producers write a stream's events.
 func InTopic(tenant, stream string) string { return inPrefix + tenant + "." + stream }
 

@@ -14,8 +14,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
+	"example.com/sluice/events"
 )
 
 // FileName is the file in a data folder that holds its server's Connection.
@@ -27,6 +26,8 @@ type Connection struct {
 	APIKey         string `json:"apiKey,omitempty"`
 	Tenant         string `json:"tenant"`
 	SchemaRegistry string `json:"schemaRegistry"`
+	// OutsideRegistry is set if SchemaRegistry is not the server itself.
+	OutsideRegistry *OutsideRegistry `json:"outsideRegistry,omitempty"`
 	// Certificate is the server's own, in PEM, if it serves HTTPS. Clients that read this file trust it.
 	Certificate string `json:"certificate,omitempty"`
 	// CheckpointKey is the public key of the log's checkpoints. CheckpointDir is where this node keeps copies; only the file has it.
@@ -39,12 +40,10 @@ type Connection struct {
 	ClickHouse *ClickHouse `json:"clickhouse,omitempty"`
 }
 
-// Kafka is a login. Mechanism is empty if the brokers ask for none.
-type Kafka struct {
-	Brokers   []string `json:"brokers"`
-	Mechanism string   `json:"mechanism"`
-	Username  string   `json:"username"`
-	Password  string   `json:"password"`
+// OutsideRegistry says how to reach a schema registry that is not the server's own. A program brings its own login.
+type OutsideRegistry struct {
+	// CA has the authorities of its certificate in PEM, if they are not the system's.
+	CA string `json:"ca,omitempty"`
 }
 
 // ClickHouse is a read-only login.
@@ -54,15 +53,6 @@ type ClickHouse struct {
 	Database string `json:"database"`
 	Username string `json:"username"`
 	Password string `json:"password"`
-}
-
-// Options returns franz-go's options for the login.
-func (k *Kafka) Options() []kgo.Opt {
-	options := []kgo.Opt{kgo.SeedBrokers(k.Brokers...)}
-	if k.Mechanism != "" {
-		options = append(options, kgo.SASL(scram.Auth{User: k.Username, Pass: k.Password}.AsSha256Mechanism()))
-	}
-	return options
 }
 
 // DataDir returns dir, or the default data folder if it is empty.
@@ -95,6 +85,9 @@ func Find(dir string) (*Client, error) {
 	connection.APIKey = cmp.Or(key, connection.APIKey)
 	return connection.Client(), nil
 }
+
+// Topic returns the brokers' name for one of Sluice's topics.
+func (c *Connection) Topic(name string) string { return events.Value(c.Kafka).TopicPrefix.Add(name) }
 
 // Client returns an HTTP client with the connection's key.
 func (c *Connection) Client() *Client {

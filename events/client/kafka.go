@@ -15,18 +15,29 @@ import (
 
 // A Producer writes events to a tenant's in topics. It is safe for concurrent use.
 type Producer struct {
-	client *kgo.Client
-	tenant string
+	client     *kgo.Client
+	connection *Connection
+	registry   *Registry // or nil
 }
 
-// NewProducer returns a Producer. Any options are added to its own.
+// NewProducer returns a Producer. Any options are added to its own. On brokers or a registry that are not the server's
+// own, it takes its logins from the SLUICE_KAFKA_ and SLUICE_SCHEMA_REGISTRY_ variables.
 func NewProducer(c *Connection, options ...kgo.Opt) (*Producer, error) {
-	if c.Kafka == nil {
-		return nil, errors.New("the connection has no Kafka login")
+	client, registry, err := c.connect(context.Background(), append([]kgo.Opt{kgo.RecordDeliveryTimeout(30 * time.Second)}, options...)...)
+	return &Producer{client, c, registry}, err
+}
+
+func (c *Connection) connect(ctx context.Context, options ...kgo.Opt) (*kgo.Client, *Registry, error) {
+	login, err := c.Kafka.Complete(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
-	own := append(c.Kafka.Options(), kgo.RecordDeliveryTimeout(30*time.Second), kgo.DisableClientMetrics())
-	client, err := kgo.NewClient(append(own, options...)...)
-	return &Producer{client, c.Tenant}, err
+	registry, err := c.registry()
+	if err != nil {
+		return nil, nil, err
+	}
+	client, err := kgo.NewClient(append(append(login.Options(), kgo.DisableClientMetrics()), options...)...)
+	return client, registry, err
 }
 
 // A Receipt is an event's place on its in topic, which its result repeats.
@@ -50,13 +61,16 @@ func (p *Producer) Send(ctx context.Context, messages ...*events.Message) ([]Rec
 // produce keys each record, which keeps an agent's or a channel's events in order if the topic has several partitions.
 func produce[T any](ctx context.Context, p *Producer, stream string, codec *events.Codec[T], batch []*T, fields func(*T) (eventID **string, key string)) ([]Receipt, error) {
 	records := make([]*kgo.Record, len(batch))
-	topic := events.InTopic(p.tenant, stream)
+	topic := p.connection.Topic(events.InTopic(p.connection.Tenant, stream))
 	for i, event := range batch {
 		eventID, key := fields(event)
 		if *eventID == nil {
 			*eventID = new(rand.Text())
 		}
 		value, err := codec.Encode(event)
+		if err == nil && p.registry != nil {
+			err = p.registry.Reframe(ctx, topic+"-value", codec.Name, value)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -76,22 +90,25 @@ func produce[T any](ctx context.Context, p *Producer, stream string, codec *even
 func (p *Producer) Close() { p.client.Close() }
 
 // Results reads a tenant's out topic, on which each result comes at least once.
-type Results struct{ client *kgo.Client }
+type Results struct {
+	client   *kgo.Client
+	registry *Registry // or nil
+}
 
 // NewResults returns a reader of the results that are written from now on.
 func NewResults(ctx context.Context, c *Connection) (*Results, error) {
-	client, err := kgo.NewClient(append(c.Kafka.Options(), kgo.DisableClientMetrics(), kgo.DisableFetchSessions())...)
+	client, registry, err := c.connect(ctx, kgo.DisableFetchSessions())
 	if err != nil {
 		return nil, err
 	}
-	topic := events.OutTopic(c.Tenant)
+	topic := c.Topic(events.OutTopic(c.Tenant))
 	ends, err := kadm.NewClient(client).ListEndOffsets(ctx, topic)
 	if err = errors.Join(err, ends.Error()); err != nil {
 		client.Close()
 		return nil, fmt.Errorf("find the end of %s: %w", topic, err)
 	}
 	client.AddConsumePartitions(ends.KOffsets())
-	return &Results{client}, nil
+	return &Results{client, registry}, nil
 }
 
 // Next waits for more results.
@@ -102,13 +119,25 @@ func (r *Results) Next(ctx context.Context) ([]*events.Result, error) {
 	}
 	results := make([]*events.Result, 0, fetches.NumRecords())
 	for record := range fetches.RecordsAll() {
-		result, err := events.ResultCodec.Decode(record.Value)
+		result, err := r.decode(ctx, record.Value)
 		if err != nil {
 			return nil, err
 		}
 		results = append(results, result)
 	}
 	return results, nil
+}
+
+func (r *Results) decode(ctx context.Context, record []byte) (*events.Result, error) {
+	id, body, err := events.Unframe(record)
+	if r.registry == nil || err != nil {
+		return events.ResultCodec.Decode(record)
+	}
+	writer, err := r.registry.Fetch(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return events.ResultCodec.DecodeWritten(writer, body)
 }
 
 // Close ends the connection.

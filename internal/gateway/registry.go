@@ -49,7 +49,10 @@ func (g *Gateway) registry() http.Handler {
 			ctx, cancel := context.WithTimeout(r.Context(), AnswerTimeout)
 			defer cancel()
 			status := http.StatusOK
-			answer, err := handle(&call{w: w, r: r, ctx: ctx})
+			answer, err := any(nil), g.checkSubject(r.PathValue("subject"))
+			if err == nil {
+				answer, err = handle(&call{w: w, r: r, ctx: ctx})
+			}
 			if err != nil {
 				failure, ok := errors.AsType[registryError](err)
 				if !ok {
@@ -62,6 +65,14 @@ func (g *Gateway) registry() http.Handler {
 		})
 	}
 	return mux
+}
+
+// checkSubject keeps a producer from getting an id here that another registry gives to another schema.
+func (g *Gateway) checkSubject(subject string) error {
+	if subject == "" || strings.Contains(subject, events.VerdictPrefix) || g.Node.Connection(events.DefaultTenant).OutsideRegistry == nil {
+		return nil
+	}
+	return registryError{http.StatusForbidden, "only verdicts' schemas are here; ids for other topics come from the registry that the server's --schema-registry names"}
 }
 
 type rawJSON string
@@ -118,7 +129,7 @@ func eventsByTopic(tenant string) map[string]string {
 // versionsOf answers for any tenant's name, so that it does not reveal which exist.
 func versionsOf(c *call) ([]*registered, error) {
 	subject := c.r.PathValue("subject")
-	topic := strings.TrimSuffix(subject, "-value")
+	topic := strings.TrimSuffix(subject[max(0, strings.Index(subject, events.TopicStem)):], "-value") // without any topic prefix
 	_, tenant, _ := strings.Cut(strings.TrimPrefix(topic, "sluice."), ".")
 	tenant, _, _ = strings.Cut(tenant, ".")
 	name, ok := eventsByTopic(tenant)[topic]
@@ -142,8 +153,9 @@ func (g *Gateway) subjects(c *call) (any, error) {
 		tenant = c.tenant
 	}
 	var subjects []string
+	connection := g.Node.Connection(tenant)
 	for topic := range eventsByTopic(tenant) {
-		subjects = append(subjects, topic+"-value")
+		subjects = append(subjects, connection.Topic(topic)+"-value")
 	}
 	slices.Sort(subjects)
 	return subjects, nil

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -17,7 +18,17 @@ import (
 	"example.com/sluice/sinks/clickhouse"
 )
 
+var errNoSQL = events.Reject(events.CodeForbidden, "SQL is not available: this node has neither the sinks role nor --clickhouse")
+
+func (s *server) hasSQL() bool { return s.config.ClickHouse != "" || s.config.Roles.has(sinksRole) }
+
 func (s *server) openClickHouse() (err error) {
+	if !s.hasSQL() {
+		if s.writer, err = clickhouse.Absent(errNoSQL); err == nil {
+			s.onStop(s.writer.Close)
+		}
+		return err
+	}
 	writerURL, readerURL := s.config.ClickHouse, s.config.ClickHouseReader
 	if writerURL == "" {
 		writer, reader := s.master.login("sql", "writer"), s.master.login("sql", "reader")
@@ -31,18 +42,43 @@ func (s *server) openClickHouse() (err error) {
 		}
 		writerURL, readerURL = address("clickhouse", s.engine.NativeAddr(), writer), address("http", s.engine.HTTPAddr(), reader)
 	}
-	if s.writer, err = clickhouse.Open(writerURL); err != nil {
+	var login client.Login
+	if s.engine == nil {
+		login = s.config.ClickHouseLogin
+	} else if s.config.ClickHouseReplicated {
+		return errors.New("--clickhouse-replicated needs --clickhouse")
+	} else if !s.ownsBroker() {
+		s.config.Logger.Warn("the embedded ClickHouse has all rows only while no other node has the sinks role; give every node one --clickhouse")
+	}
+	if s.writer, err = (clickhouse.Server{URL: writerURL, Login: login, Replicated: s.config.ClickHouseReplicated}).Open(); err != nil {
 		return err
 	}
 	s.writer.Await = s.awaitEngine
 	s.onStop(s.writer.Close)
 	if readerURL != "" {
-		if s.reader, err = clickhouse.Open(readerURL); err != nil {
-			return err
+		// Of the writer's login it shares only the authorities, since a certificate may stand for the writer.
+		reader := clickhouse.Server{URL: readerURL, Login: client.Login{CA: login.CA, PasswordFile: s.config.ClickHouseReaderPasswordFile}}
+		if s.reader, err = reader.Open(); err != nil {
+			return fmt.Errorf("--clickhouse-reader: %w", err)
 		}
 		s.onStop(s.reader.Close)
 	}
-	return nil
+	return s.checkClickHouse()
+}
+
+// checkClickHouse refuses a server that will never do. One that is down or slow must not hold verdicts up.
+func (s *server) checkClickHouse() error {
+	if s.engine != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	err := s.writer.Check(ctx)
+	if err != nil && !errors.Is(err, clickhouse.ErrUnfit) {
+		s.config.Logger.Warn("ClickHouse can't be used yet; the tables will catch up once it can", "error", err)
+		return nil
+	}
+	return err
 }
 
 // startEngine follows the first provisioning, since a change of logins would restart it.
@@ -73,6 +109,9 @@ func (s *server) awaitEngine(ctx context.Context) error {
 
 // engineServing waits as long as a start takes. After that, the caller is better off knowing what the engine is doing.
 func (s *server) engineServing(ctx context.Context) error {
+	if !s.hasSQL() {
+		return errNoSQL
+	}
 	if s.engine != nil {
 		s.engine.Want()
 	}
@@ -133,6 +172,8 @@ func (s *server) sqlLogin(tenant string) *client.ClickHouse {
 // Query implements gateway.Node.
 func (s *server) Query(ctx context.Context, tenant, format, query string) (io.ReadCloser, error) {
 	switch {
+	case !s.hasSQL():
+		return nil, errNoSQL
 	case s.reader == nil:
 		return nil, events.Reject(events.CodeForbidden, "the server has no read-only login: start it with --clickhouse-reader")
 	case s.engine == nil && tenant != "":

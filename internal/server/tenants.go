@@ -11,6 +11,7 @@ import (
 	"example.com/sluice/events/client"
 	"example.com/sluice/internal/embedded"
 	"example.com/sluice/internal/gateway"
+	"example.com/sluice/internal/stream"
 	"example.com/sluice/processors/control"
 )
 
@@ -64,6 +65,8 @@ func (s *server) bootstrap(ctx context.Context) (apiKey string, err error) {
 func (s *server) Provision(ctx context.Context) error {
 	s.provisioning.Lock()
 	defer s.provisioning.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
 	policy, err := s.policies.Current(ctx)
 	if err != nil {
 		return err
@@ -80,7 +83,9 @@ func (s *server) Provision(ctx context.Context) error {
 		}
 	}
 	if len(added) > 0 {
-		if err := s.log.EnsureTenants(ctx, streams, added...); err != nil {
+		if err := s.log.EnsureTenants(ctx, streams, added...); errors.Is(err, stream.ErrNoTopic) {
+			s.config.Logger.Warn("some tenants can use only HTTP until their topics are made", "error", events.Clip(err.Error(), 4096))
+		} else if err != nil {
 			return err
 		}
 	}
@@ -119,7 +124,9 @@ func (s *server) provisionLogins(ctx context.Context, policy control.Policy, add
 // kafkaLogin has no credentials on brokers that are not Sluice's own, whose logins their operator makes.
 func (s *server) kafkaLogin(username string) *client.Kafka {
 	if !s.ownsBroker() {
-		return &client.Kafka{Brokers: s.brokers}
+		brokers := s.config.outside.kafka
+		brokers.Brokers = s.brokers
+		return &brokers
 	}
 	return &client.Kafka{Brokers: s.brokers, Mechanism: embedded.Mechanism, Username: username, Password: s.master.login("kafka", username).Password}
 }
@@ -129,6 +136,9 @@ func (s *server) Connection(tenant string) *client.Connection {
 	connection := &client.Connection{
 		URL: s.url, Tenant: tenant, SchemaRegistry: s.url + gateway.RegistryPath, Certificate: s.certificate, CheckpointKey: s.trail.PublicKey(),
 		Kafka: s.kafkaLogin(tenantLoginPrefix + tenant), ClickHouse: s.sqlLogin(tenant),
+	}
+	if o := &s.config.outside; o.registry != nil {
+		connection.SchemaRegistry, connection.OutsideRegistry = o.registry.URL, &client.OutsideRegistry{CA: o.registryCA}
 	}
 	if tenant == events.DefaultTenant {
 		connection.Auditor = s.kafkaLogin(auditorLogin)

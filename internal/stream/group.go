@@ -57,10 +57,12 @@ func (l *Log) newMember(job string) *member {
 	}
 }
 
+func (m *member) group() string { return m.log.config.Prefix.Add(GroupPrefix + m.job) }
+
 func (m *member) join(options ...kgo.Opt) (err error) {
 	timeout := m.log.config.SessionTimeout
 	m.client, err = m.log.client(append(options,
-		kgo.ConsumerGroup(GroupPrefix+m.job), kgo.InstanceID(m.log.config.Node), kgo.DisableAutoCommit(),
+		kgo.ConsumerGroup(m.group()), kgo.InstanceID(m.log.config.Node), kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(timeout), kgo.HeartbeatInterval(timeout/10), kgo.RebalanceTimeout(3*timeout),
 	)...)
 	return err
@@ -72,7 +74,7 @@ func (m *member) leave() {
 	defer cancel()
 	_ = m.commit(ctx, m.client)
 	_ = m.client.LeaveGroupContext(ctx)
-	_, _ = m.log.admin.LeaveGroup(ctx, kadm.LeaveGroup(GroupPrefix+m.job).InstanceIDs(m.log.config.Node))
+	_, _ = m.log.admin.LeaveGroup(ctx, kadm.LeaveGroup(m.group()).InstanceIDs(m.log.config.Node))
 	m.client.Close()
 }
 
@@ -117,13 +119,16 @@ func (m *member) commit(ctx context.Context, client *kgo.Client) error {
 		return nil
 	}
 	request := kmsg.NewPtrOffsetCommitRequest()
-	request.Group, request.InstanceID = GroupPrefix+m.job, &m.log.config.Node
+	request.Group, request.InstanceID = m.group(), &m.log.config.Node
 	request.MemberID, request.Generation = client.GroupMetadata()
 	for at, done := range batch {
+		if note, ok := m.log.widths.Load(at.topic); ok && done.note == "" {
+			done.note = note.(string)
+		}
 		partition := kmsg.NewOffsetCommitRequestTopicPartition()
 		partition.Partition, partition.Offset, partition.Metadata = at.partition, done.offset, &done.note
 		topic := kmsg.NewOffsetCommitRequestTopic()
-		topic.Topic, topic.Partitions = at.topic, []kmsg.OffsetCommitRequestTopicPartition{partition}
+		topic.Topic, topic.Partitions = m.log.config.Prefix.Add(at.topic), []kmsg.OffsetCommitRequestTopicPartition{partition}
 		request.Topics = append(request.Topics, topic)
 	}
 	// The member's own connection may be held by a join.
@@ -156,7 +161,7 @@ func (m *member) handOver(ctx context.Context, client *kgo.Client, partitions ma
 	defer m.mu.Unlock()
 	for topic, numbers := range partitions {
 		for _, partition := range numbers {
-			delete(m.unsaved, place{topic, partition})
+			delete(m.unsaved, place{m.log.config.Prefix.Strip(topic), partition})
 		}
 	}
 }

@@ -18,12 +18,22 @@ import (
 	"github.com/sourcegraph/conc/panics"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/events"
+	"example.com/sluice/events/client"
 )
 
 // Config says how to reach the log.
 type Config struct {
 	// Client holds the seed brokers, and any TLS and SASL settings.
 	Client []kgo.Opt
+	Prefix events.Prefix
+	// Registry is set if the schema ids on in and out topics are not Sluice's own.
+	Registry *client.Registry
+	// ReplicationFactor is that of new topics, and the least of others. The default is 3, or as many as there are brokers.
+	ReplicationFactor int16
+	// NoCreate keeps Sluice from creating topics, even if its login may.
+	NoCreate bool
 	// Node names this process in consumer groups. A node that comes back under the same name
 	// gets its partitions at once, without waiting for its old session to expire.
 	Node           string
@@ -42,13 +52,14 @@ const DefaultSessionTimeout = 10 * time.Second
 type Log struct {
 	config Config
 	logger *slog.Logger
-	admin  *kadm.Client
+	admin  *admin
 	// A caller waits on what urgent writes, so it does not queue behind what bulk does.
 	urgent, bulk *kgo.Client
 	// archive is set in place of the clients, for a log that is read from a file.
 	archive *archive
 
 	feeds, echoes sync.Map // by place
+	widths        sync.Map // work topic → the note on its commits
 	// trusted is the public key under which a trim must be signed, and notes has by place the last that was found.
 	trusted atomic.Value
 	notes   sync.Map
@@ -65,24 +76,29 @@ func Open(config Config) (*Log, error) {
 	config.SessionTimeout = cmp.Or(config.SessionTimeout, DefaultSessionTimeout)
 	l := &Log{config: config, logger: cmp.Or(config.Logger, slog.Default()), faults: map[string]error{}, hurried: map[string]chan struct{}{}}
 	// The linger never elapses: it only keeps each ProduceSync's records in one batch.
-	producer := []kgo.Opt{
+	options := []kgo.Opt{
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(100 * time.Millisecond),
 		kgo.RecordDeliveryTimeout(30 * time.Second), kgo.MaxBufferedBytes(64 << 20),
 	}
-	var err error
-	if l.urgent, err = l.client(producer...); err != nil {
+	urgent, err := l.client(options...)
+	if err != nil {
 		return nil, err
 	}
-	if l.bulk, err = l.client(producer...); err != nil {
-		l.urgent.Close()
+	bulk, err := l.client(options...)
+	if err != nil {
+		urgent.Close()
 		return nil, err
 	}
-	l.admin = kadm.NewClient(l.urgent)
+	l.urgent, l.bulk, l.admin = urgent, bulk, &admin{kadm.NewClient(urgent), config.Prefix}
 	return l, nil
 }
 
+// configKey finds, in a client's context, the Config that says how its records look from outside.
+type configKey struct{}
+
 func (l *Log) client(options ...kgo.Opt) (*kgo.Client, error) {
 	common := []kgo.Opt{kgo.ClientID("sluice"), kgo.DisableClientMetrics(), kgo.MetadataMinAge(100 * time.Millisecond)}
+	common = append(common, kgo.WithContext(context.WithValue(context.Background(), configKey{}, &l.config)))
 	return kgo.NewClient(slices.Concat(l.config.Client, common, options)...)
 }
 
@@ -98,6 +114,9 @@ func (l *Log) Close() {
 func write(ctx context.Context, producer *kgo.Client, records ...*kgo.Record) error {
 	if len(records) == 0 {
 		return nil
+	}
+	if err := producer.Context().Value(configKey{}).(*Config).outward(ctx, records); err != nil {
+		return err
 	}
 	done := make(chan error, 1)
 	// Cancelling a record would fail other writers' records behind it, so only the wait is given up.

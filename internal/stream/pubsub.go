@@ -52,7 +52,7 @@ func (p *PubSub) Publish(topic string, messages ...*message.Message) error {
 	outcomes := make(chan error, len(messages))
 	for _, m := range messages {
 		partition, _ := strconv.Atoi(m.Metadata.Get(PartitionKey))
-		record := &kgo.Record{Topic: topic, Partition: int32(partition), Value: m.Payload, Headers: []kgo.RecordHeader{{Key: uuidHeader, Value: []byte(m.UUID)}}}
+		record := &kgo.Record{Topic: p.log.config.Prefix.Add(topic), Partition: int32(partition), Value: m.Payload, Headers: []kgo.RecordHeader{{Key: uuidHeader, Value: []byte(m.UUID)}}}
 		for name, value := range m.Metadata {
 			record.Headers = append(record.Headers, kgo.RecordHeader{Key: name, Value: []byte(value)})
 		}

@@ -43,6 +43,7 @@ func (l *Log) shareNow(ctx context.Context, job, topic string, joined func([]int
 	var mu sync.Mutex
 	workers := map[int32]*worker{}
 	m := l.newMember(job)
+	topic = l.config.Prefix.Add(topic)
 
 	assigned := func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
 		mu.Lock()

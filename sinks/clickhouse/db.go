@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/url"
 	"regexp"
@@ -15,6 +16,8 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"example.com/sluice/events/client"
 )
 
 // Database is where the tables are, unless the address names another.
@@ -25,16 +28,37 @@ type DB struct {
 	options *clickhouse.Options
 	// An insert asks a question while it is open, so with one pool, enough of them would wait for each other.
 	conn, inserts clickhouse.Conn
+	replicas      *replicas // or nil
 	// Await, if set, holds the sink back until the server is expected to answer.
 	Await      func(context.Context) error
 	migrating  sync.Mutex
+	joined     bool     // under migrating: the database has been made on each replica that answered
 	sources    sync.Map // by name, the *source of each stream that Run has been given
 	rebuilding sync.Mutex
 	agreed     sync.Map // by stream: see CatchUp
 }
 
 // Open takes a URL such as clickhouse://user:password@host:9000/sluice, or http:// for Query. It does not connect.
-func Open(address string) (*DB, error) {
+func Open(address string) (*DB, error) { return Server{URL: address}.Open() }
+
+// A Server is a ClickHouse that may not be Sluice's own.
+type Server struct {
+	// URL may list several hosts, of which the first that answers is used.
+	URL string
+	// Login has what the URL does not.
+	Login client.Login
+	// Replicated keeps the tables on every server of a Replicated database.
+	Replicated bool
+}
+
+// Open does not connect.
+func (s Server) Open() (*DB, error) {
+	address := s.URL
+	// The driver wants to be told twice.
+	if strings.HasPrefix(address, "https:") || s.Login.WantsTLS() {
+		base, parameters, _ := strings.Cut(address, "?")
+		address = base + "?secure=true&" + parameters
+	}
 	options, err := clickhouse.ParseDSN(address)
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		err = quoting.Err // without the URL, which holds a password
@@ -42,10 +66,31 @@ func Open(address string) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ClickHouse's address: %w", err)
 	}
-	return open(options)
+	password, err := s.Login.Secret()
+	if err != nil {
+		return nil, fmt.Errorf("ClickHouse's login: %w", err)
+	}
+	options.Auth.Username, options.Auth.Password = cmp.Or(options.Auth.Username, s.Login.Username), cmp.Or(options.Auth.Password, password)
+	if s.Login.WantsTLS() {
+		own, err := s.Login.TLS("")
+		if err != nil {
+			return nil, fmt.Errorf("ClickHouse's login: %w", err)
+		}
+		options.TLS.RootCAs, options.TLS.GetClientCertificate = own.RootCAs, own.GetClientCertificate
+	}
+	if s.Replicated {
+		settings := maps.Clone(replicaSettings)
+		maps.Copy(settings, options.Settings)
+		options.Settings = settings
+	}
+	db, err := connect(options)
+	if err == nil && s.Replicated {
+		db.replicas = openReplicas(options)
+	}
+	return db, err
 }
 
-func open(options *clickhouse.Options) (*DB, error) {
+func connect(options *clickhouse.Options) (*DB, error) {
 	options.Auth.Database = cmp.Or(options.Auth.Database, Database)
 	options.MaxOpenConns, options.MaxIdleConns = 32, 8
 	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)
@@ -59,11 +104,19 @@ func open(options *clickhouse.Options) (*DB, error) {
 
 // Absent returns a DB on which every call fails with the reason that there is no server.
 func Absent(reason error) (*DB, error) {
-	return open(&clickhouse.Options{DialContext: func(context.Context, string) (net.Conn, error) { return nil, reason }})
+	return connect(&clickhouse.Options{DialContext: func(context.Context, string) (net.Conn, error) { return nil, reason }})
 }
 
 // Close ends the connections.
-func (db *DB) Close() { _, _ = db.conn.Close(), db.inserts.Close() }
+func (db *DB) Close() {
+	_, _ = db.conn.Close(), db.inserts.Close()
+	db.replicas.close()
+}
+
+// name is the database's, quoted.
+func (db *DB) name() string {
+	return "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(db.options.Auth.Database) + "`"
+}
 
 func (db *DB) await(ctx context.Context) error {
 	if db.Await == nil {

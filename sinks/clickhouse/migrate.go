@@ -3,10 +3,14 @@ package clickhouse
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/sourcegraph/conc/iter"
 )
 
 // Each file is one migration, numbered from 1. Its statements must be safe to run twice, since
@@ -51,7 +55,7 @@ func (db *DB) migrate(ctx context.Context) error {
 		version UInt32 COMMENT 'The number of a migration that has run',
 		applied DateTime('UTC') DEFAULT now() COMMENT 'When it ran'
 	) ENGINE = MergeTree ORDER BY version`
-	if err := db.conn.Exec(ctx, ledger); err != nil {
+	if err := db.conn.Exec(ctx, db.engines(ledger)); err != nil {
 		return fmt.Errorf("create table migrations: %w", err)
 	}
 	var applied uint32
@@ -67,7 +71,7 @@ func (db *DB) migrate(ctx context.Context) error {
 	}
 	for _, file := range files[applied:] {
 		applied++
-		for _, statement := range append(statementsOf(file.Name()), fmt.Sprintf("INSERT INTO migrations (version) SELECT %d", applied)) {
+		for _, statement := range append(db.statementsOf(file.Name()), fmt.Sprintf("INSERT INTO migrations (version) SELECT %d", applied)) {
 			if err := db.conn.Exec(ctx, statement); err != nil {
 				return fmt.Errorf("migration %s: %w", file.Name(), err)
 			}
@@ -76,28 +80,55 @@ func (db *DB) migrate(ctx context.Context) error {
 	return nil
 }
 
-func statementsOf(migration string) []string {
+func (db *DB) statementsOf(migration string) []string {
 	text, _ := migrations.ReadFile("migrations/" + migration) // it is compiled in
-	statements := strings.Split(common.Replace(string(text)), ";\n")
+	statements := strings.Split(db.engines(common.Replace(string(text))), ";\n")
 	return statements[:len(statements)-1]
 }
 
-// create makes the database, over a connection that does not need it to exist.
+// engines makes some statements' tables replicated, if the DB is. The database gives each its path in Keeper.
+func (db *DB) engines(statements string) string {
+	if db.replicas == nil {
+		return statements
+	}
+	return strings.NewReplacer("ENGINE = MergeTree", "ENGINE = ReplicatedMergeTree", "non_replicated_deduplication_window", "replicated_deduplication_window").Replace(statements)
+}
+
+// create makes the database. A Replicated one must be made on each server, which then joins the others.
 func (db *DB) create(ctx context.Context) error {
-	var exists uint8
-	if db.conn.QueryRow(ctx, "SELECT count() > 0 FROM system.databases WHERE name = currentDatabase()").Scan(&exists) == nil && exists == 1 {
+	exists, err := db.check(ctx, db.conn)
+	if errors.Is(err, ErrUnfit) || exists && (db.replicas == nil || db.joined) {
+		return err
+	}
+	if db.replicas == nil {
+		return db.createAt(ctx, "", db.options.Addr...)
+	}
+	engine := fmt.Sprintf(" ENGINE = Replicated('/sluice/%s', 'all', '{replica}')", url.PathEscape(db.options.Auth.Database))
+	failures := iter.Map(db.options.Addr, func(address *string) error { return db.createAt(ctx, engine, *address) })
+	if db.joined = slices.Contains(failures, nil); db.joined {
 		return nil
 	}
-	options := *db.options
-	options.Auth.Database = "system"
-	conn, err := clickhouse.Open(&options)
+	return errors.Join(failures...)
+}
+
+func (db *DB) createAt(ctx context.Context, engine string, addresses ...string) error {
+	conn, err := db.outsideDatabase(addresses...)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	name := clickhouse.WithParameters(clickhouse.Parameters{"name": db.options.Auth.Database})
-	if err := conn.Exec(clickhouse.Context(ctx, name), "CREATE DATABASE IF NOT EXISTS {name:Identifier}"); err != nil {
+	if exists, err := db.check(ctx, conn); exists || err != nil {
+		return err
+	}
+	if err := conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+db.name()+engine); err != nil {
 		return fmt.Errorf("create the database: %w", err)
 	}
 	return nil
+}
+
+// outsideDatabase returns connections that do not need the database to exist.
+func (db *DB) outsideDatabase(addresses ...string) (clickhouse.Conn, error) {
+	options := *db.options
+	options.Auth.Database, options.Addr = "system", addresses
+	return clickhouse.Open(&options)
 }

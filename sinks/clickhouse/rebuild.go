@@ -184,7 +184,7 @@ func (db *DB) createSpares(ctx context.Context, prefix string, tables []string) 
 	}
 	named := regexp.MustCompile(`(?m)^((?:CREATE|ALTER) TABLE (?:IF NOT EXISTS )?)(` + strings.Join(tables, "|") + `)\b`)
 	for _, file := range files {
-		for _, statement := range statementsOf(file.Name()) {
+		for _, statement := range db.statementsOf(file.Name()) {
 			if !named.MatchString(statement) {
 				continue
 			}
