@@ -80,6 +80,21 @@ func (c a2aCaller) send(ctx context.Context, n int) error {
 	return err
 }
 
+// openStream returns at the first event. Unless its caller is to leave, the stream stays open until ctx ends.
+func (c a2aCaller) openStream(ctx context.Context, n int, leave bool) error {
+	response, err := c.post(ctx, "message/stream", n)
+	if err != nil {
+		return err
+	}
+	if leave {
+		defer response.Body.Close()
+	}
+	if line, err := bufio.NewReader(response.Body).ReadString('\n'); !strings.Contains(line, "artifact-update") {
+		return fmt.Errorf("a stream began with %.300q, %w", line, err)
+	}
+	return nil
+}
+
 // bareProxy writes the request and the reply through the bare loop, as Sluice records each before it goes on.
 func bareProxy(loop *bareLoop, agent string) *httptest.Server {
 	target, _ := url.Parse(agent)
@@ -157,16 +172,7 @@ func (b *bench) openStreams(ctx context.Context, server *launch.Server, caller a
 	defer cancel()
 	opening := pool.New().WithErrors().WithFirstError().WithMaxGoroutines(200)
 	for n := range streams {
-		opening.Go(func() error {
-			response, err := caller.post(ctx, "message/stream", n) //nolint:bodyclose // cancel does
-			if err != nil {
-				return err
-			}
-			if line, err := bufio.NewReader(response.Body).ReadString('\n'); !strings.Contains(line, "artifact-update") {
-				return fmt.Errorf("a stream began with %.300q, %w", line, err)
-			}
-			return nil
-		})
+		opening.Go(func() error { return caller.openStream(ctx, n, false) })
 	}
 	if err := opening.Wait(); err != nil {
 		return err

@@ -9,9 +9,11 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"example.com/sluice/internal/embedded"
@@ -21,14 +23,14 @@ import (
 
 // A bench is one run's settings, inputs and results.
 type bench struct {
-	binary     string
-	events     int
-	duration   time.Duration
-	short      bool
-	only, skip string
-	corpus     *corpus
-	calls      atomic.Int64 // numbers them, so that none is made twice
-	rows       []row
+	binary             string
+	events             int
+	duration, soakTime time.Duration
+	short              bool
+	only, skip         string
+	corpus             *corpus
+	calls              atomic.Int64 // numbers them, so that none is made twice
+	rows               []row
 }
 
 // Each part is in the runs of one length, and all longer ones.
@@ -59,9 +61,13 @@ var parts = []part{
 	{"blocks", whole, (*bench).blocks},
 	{"replay", everyday, (*bench).replay},
 	{"hook", whole, (*bench).hook},
+	{"wide-input", everyday, (*bench).wideInput},
+	{"wide-history", whole, (*bench).wideHistory},
+	{"wide-policy", whole, (*bench).widePolicy},
 	{"steady-10m", whole, (*bench).steady},
 	{"queries-10m", whole, (*bench).queries},
 	{"archives-10m", whole, (*bench).replayArchives},
+	{"soak", byName, (*bench).soak},
 }
 
 func main() {
@@ -70,6 +76,7 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.events, "events", 500_000, "events to send through Kafka; the parts named -10m take 20 times as many")
 	flag.DurationVar(&b.duration, "duration", 2*time.Second, "length of each timed round")
+	flag.DurationVar(&b.soakTime, "soak", 30*time.Minute, "length of the part soak, which runs only if -only names it")
 	flag.BoolVar(&b.short, "short", false, "run the main parts only, and briefly")
 	flag.StringVar(&b.only, "only", "", "run the parts whose names match this pattern")
 	flag.StringVar(&b.skip, "skip", "^$", "leave out the parts whose names match this pattern")
@@ -78,10 +85,14 @@ func main() {
 		b.events, b.duration = 200_000, time.Second
 		flag.Parse() // what was given still holds
 	}
-	if b.binary = flag.Arg(0); b.binary == "" {
+	var err error
+	if flag.NArg() != 1 {
 		log.Fatal("usage: bench [flags] PATH-TO-SLUICE")
 	}
-	if err := b.run(); err != nil {
+	if b.binary, err = filepath.Abs(flag.Arg(0)); err == nil {
+		err = b.run()
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -111,7 +122,7 @@ func (b *bench) chosen() (chosen []part, err error) {
 
 // run goes on after a part that fails, so that a long run still gives its table.
 func (b *bench) run() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	chosen, err := b.chosen()
 	if err != nil {
@@ -145,7 +156,7 @@ func (b *bench) withNode(ctx context.Context, measure func(*launch.Server) error
 		return err
 	}
 	defer os.RemoveAll(data)
-	server, err := launch.Serve(ctx, b.binary, data, os.Stderr, append(flags, "--log-level", "error")...)
+	server, err := b.serve(ctx, data, flags...)
 	if err != nil {
 		return err
 	}
@@ -153,11 +164,22 @@ func (b *bench) withNode(ctx context.Context, measure func(*launch.Server) error
 	return errors.Join(err, server.Stop())
 }
 
+func (b *bench) serve(ctx context.Context, data string, flags ...string) (*launch.Server, error) {
+	return launch.Serve(ctx, b.binary, data, os.Stderr, append(flags, "--log-level", "error")...)
+}
+
+func awaitSQL(ctx context.Context, server *launch.Server) error {
+	if output, err := server.Command(ctx, "sql", "SELECT 1").CombinedOutput(); err != nil {
+		return fmt.Errorf("sluice sql: %w: %s", err, output)
+	}
+	return nil
+}
+
 // withServer is withNode, once the server's ClickHouse is up.
 func (b *bench) withServer(ctx context.Context, measure func(*launch.Server) error, flags ...string) error {
 	return b.withNode(ctx, func(server *launch.Server) error {
-		if output, err := server.Command(ctx, "sql", "SELECT 1").CombinedOutput(); err != nil {
-			return fmt.Errorf("sluice sql: %w: %s", err, output)
+		if err := awaitSQL(ctx, server); err != nil {
+			return err
 		}
 		return measure(server)
 	}, flags...)

@@ -43,7 +43,7 @@ func makeTopics(ctx context.Context, kafka *kgo.Client, topics ...string) error 
 
 func (t tuning) start(ctx context.Context, kafka *kgo.Client, broker, folder string) (e *entrant, stop func(), err error) {
 	id := strings.ReplaceAll(t.name, " ", "-")
-	e = &entrant{name: t.name, in: id + ".in", out: id + ".out"}
+	e = &entrant{name: t.name, in: id + ".in", out: id + ".out", compiles: true}
 	if _, err := os.Stat(peerClasses + "/Peer.class"); err != nil {
 		return nil, nil, fmt.Errorf("make bench builds the peer, given Java and Maven: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/sluice/events/client"
 	"example.com/sluice/internal/launch"
 	"example.com/sluice/internal/sqldoc"
 )
@@ -49,7 +50,7 @@ func (b *bench) queries(ctx context.Context) error {
 			var peaks []float64
 			for _, share := range []time.Duration{100, 10} {
 				began := time.Now()
-				size, err := fetch(ctx, server, http.MethodGet, "/v1/audit/export?from="+began.Add(-historySpan/share).UTC().Format(time.RFC3339), nil)
+				size, err := fetch(ctx, server.Client(), http.MethodGet, "/v1/audit/export?from="+began.Add(-historySpan/share).UTC().Format(time.RFC3339), nil)
 				if err != nil {
 					return err
 				}
@@ -62,8 +63,8 @@ func (b *bench) queries(ctx context.Context) error {
 	})
 }
 
-func fetch(ctx context.Context, server *launch.Server, method, path string, body []byte) (size int64, err error) {
-	response, err := server.Client().Send(ctx, method, path, body)
+func fetch(ctx context.Context, api *client.Client, method, path string, body []byte) (size int64, err error) {
+	response, err := api.Send(ctx, method, path, body)
 	if err != nil {
 		return 0, err
 	}
@@ -73,7 +74,7 @@ func fetch(ctx context.Context, server *launch.Server, method, path string, body
 
 func timeRequest(ctx context.Context, server *launch.Server, slowest *float64, what, method, path string, body []byte) error {
 	median, err := medianOf(7, func() error {
-		size, err := fetch(ctx, server, method, path, body)
+		size, err := fetch(ctx, server.Client(), method, path, body)
 		if err == nil && size == 0 {
 			return fmt.Errorf("%s: the history has no answer to time", what)
 		}

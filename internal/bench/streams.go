@@ -22,6 +22,7 @@ const steadyRate = 5000
 type entrant struct {
 	name, in, out string
 	process       process
+	compiles      bool // as it runs
 	results       *kgo.Client
 	sent          int
 	score
@@ -89,49 +90,60 @@ func (b *bench) streams(ctx context.Context) error {
 	}, "--brokers", broker.Addr(), "--roles", "gateway,processors")
 }
 
-// run leaves the first rounds out of the scores, since Java compiles as it goes.
 func (r *race) run(ctx context.Context) error {
-	warming, counted := 2, rounds
+	counted := rounds
 	if r.short {
 		counted = 1
 	}
-	for round := range warming + counted {
-		if round == warming {
-			for _, e := range r.entrants {
-				e.score = score{}
-			}
-		}
-		if err := r.floodAll(ctx); err != nil {
+	for round := range 1 + counted {
+		input, err := newSpool(r.corpus.action, r.next, r.next+r.events)
+		if err != nil {
 			return err
 		}
-		if round == 0 {
-			continue
+		defer input.close()
+		r.next += input.count
+		for _, e := range r.entrants {
+			if err := r.flood(ctx, e, input); err != nil {
+				return err
+			}
+			if round == 0 && e.compiles {
+				if err := r.warm(ctx, e, input); err != nil {
+					return err
+				}
+			}
 		}
 		if err := r.paceAll(ctx); err != nil {
 			return err
+		}
+		if round == 0 {
+			for _, e := range r.entrants {
+				e.score = score{}
+			}
 		}
 	}
 	return nil
 }
 
-func (r *race) floodAll(ctx context.Context) error {
-	input, err := newSpool(r.corpus.action, r.next, r.next+r.events)
-	if err != nil {
-		return err
-	}
-	defer input.close()
-	r.next += input.count
-	for _, e := range r.entrants {
-		began, cpu, brokerCPU := time.Now(), e.process.cpu(), r.broker.cpu()
-		err := e.exchange(ctx, input.count, func(ctx context.Context) error { return input.send(ctx, r.producer, e.in, nil) }, func(int) {})
-		if err != nil {
+// warm floods an entrant until Java's compiler has stopped making it cheaper. A short run gives that less time.
+func (r *race) warm(ctx context.Context, e *entrant, input *spool) error {
+	for gaining := true; gaining && (!r.short || e.sent < 1_000_000); {
+		before := e.cpu
+		e.score = score{}
+		if err := r.flood(ctx, e, input); err != nil {
 			return err
 		}
-		e.flooded, e.elapsed = e.flooded+input.count, e.elapsed+time.Since(began)
-		time.Sleep(500 * time.Millisecond) // for work that trails the last result
-		e.cpu, e.brokerCPU = e.cpu+e.process.cpu()-cpu, e.brokerCPU+r.broker.cpu()-brokerCPU
+		gaining = e.cpu < before*97/100 || e.sent < 2_000_000
 	}
 	return nil
+}
+
+func (r *race) flood(ctx context.Context, e *entrant, input *spool) error {
+	began, cpu, brokerCPU := time.Now(), e.process.cpu(), r.broker.cpu()
+	err := e.exchange(ctx, input.count, func(ctx context.Context) error { return input.send(ctx, r.producer, e.in, nil) }, func(int) {})
+	e.flooded, e.elapsed = e.flooded+input.count, e.elapsed+time.Since(began)
+	time.Sleep(300 * time.Millisecond) // for work that trails the last result
+	e.cpu, e.brokerCPU = e.cpu+e.process.cpu()-cpu, e.brokerCPU+r.broker.cpu()-brokerCPU
+	return err
 }
 
 // paceAll sends at a fixed rate however slow the results are, and times each from when it was due to be sent.

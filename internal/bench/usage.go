@@ -36,6 +36,11 @@ func (p process) megabytes(name string) (size float64) {
 
 func (p process) peak() float64 { return p.megabytes("VmHWM") }
 
+func (p process) files() int {
+	open, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", p))
+	return len(open)
+}
+
 // child is -1 if there is none. A server's is its ClickHouse.
 func (p process) child() process {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", p))
