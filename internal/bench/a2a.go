@@ -17,6 +17,7 @@ import (
 	"github.com/sourcegraph/conc/pool"
 
 	"example.com/sluice/events"
+	"example.com/sluice/events/client"
 	"example.com/sluice/internal/launch"
 	"example.com/sluice/processors/a2a"
 )
@@ -64,7 +65,13 @@ func (c a2aCaller) post(ctx context.Context, method string, n int) (*http.Respon
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Authorization", "Bearer "+c.token)
-	return c.client.Do(request)
+	response, err := c.client.Do(request)
+	if err == nil && response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
+		why, _ := io.ReadAll(io.LimitReader(response.Body, 300))
+		return nil, &client.APIError{Status: response.StatusCode, Message: fmt.Sprintf("%s answered %s: %s", c.url, response.Status, why)}
+	}
+	return response, err
 }
 
 func (c a2aCaller) send(ctx context.Context, n int) error {

@@ -174,11 +174,16 @@ func (s *scene) produce(ctx context.Context, stream string, count int) (err erro
 	return err
 }
 
+func isBusy(err error) bool {
+	refusal, ok := errors.AsType[*client.APIError](err)
+	return ok && refusal.Status == http.StatusServiceUnavailable
+}
+
 // settle returns once all that was sent has its rows, and fails if any of it was rejected.
 func (s *scene) settle(ctx context.Context) error {
 	err := await(ctx, "tables that have caught up", 1, func() (int, error) {
 		err := s.api.Call(ctx, http.MethodPost, "/v1/sync?sql=true", nil, nil)
-		if refusal, ok := errors.AsType[*client.APIError](err); ok && refusal.Status == http.StatusServiceUnavailable {
+		if isBusy(err) {
 			return 0, nil
 		}
 		return 1, err

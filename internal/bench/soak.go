@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/conc/pool"
@@ -108,7 +107,7 @@ func (s *scene) read(ctx context.Context, over time.Duration) (mean reading, err
 func (b *bench) soak(ctx context.Context) error {
 	return b.withScene(ctx, func(s *scene) error {
 		chores := s.chores()
-		done := make([]atomic.Int64, len(chores))
+		done, refused := make([]int, len(chores)), make([]int, len(chores))
 		var series []reading
 		loading, stop := context.WithCancel(ctx)
 		defer stop()
@@ -116,10 +115,14 @@ func (b *bench) soak(ctx context.Context) error {
 		for i, c := range chores {
 			group.Go(func(loading context.Context) error {
 				for ticks := time.Tick(c.every); loading.Err() == nil; <-ticks {
-					if err := c.do(ctx); err != nil {
+					switch err := c.do(ctx); {
+					case err == nil:
+						done[i]++
+					case isBusy(err):
+						refused[i]++
+					default:
 						return fmt.Errorf("%s: %w", c.name, err)
 					}
-					done[i].Add(1)
 				}
 				return nil
 			})
@@ -144,7 +147,7 @@ func (b *bench) soak(ctx context.Context) error {
 			return err
 		}
 		for i, c := range chores {
-			report("  "+c.name, "%d times", done[i].Load())
+			report("  "+c.name, "%d times, and %d more got a 503", done[i], refused[i])
 		}
 		report("  a webhook delivery", "%d times", s.delivered.Load())
 		b.levels(series)
