@@ -27,8 +27,9 @@ type plan struct {
 	faults, events int
 	// unchained runs nodes that lack the hash chain's rule.
 	unchained bool
-	dir       string
-	out       io.Writer
+	// binary is built if it is not given.
+	binary, dir string
+	out         io.Writer
 }
 
 func main() {
@@ -39,6 +40,7 @@ func main() {
 	flag.IntVar(&p.faults, "faults", 200, "least faults to cause")
 	flag.IntVar(&p.events, "events", 1_000_000, "least events to send")
 	flag.BoolVar(&p.unchained, "unchained", false, "build the nodes without the hash chain's rule, and succeed only if the checker objects")
+	flag.StringVar(&p.binary, "binary", "", "run this sluice, instead of building one")
 	flag.Parse()
 	if err := p.runInFolder(); err != nil {
 		log.Fatal(err)
@@ -58,11 +60,13 @@ func (p plan) runInFolder() (err error) {
 }
 
 func (p plan) run(ctx context.Context) error {
-	binary := filepath.Join(p.dir, "sluice")
-	if err := build(ctx, binary, p.unchained); err != nil {
-		return err
+	if p.binary == "" {
+		p.binary = filepath.Join(p.dir, "sluice")
+		if err := build(ctx, p.binary, p.unchained); err != nil {
+			return err
+		}
 	}
-	c := &cluster{dir: p.dir, binary: binary, log: log.New(p.out, "", log.Ltime)}
+	c := &cluster{dir: p.dir, binary: p.binary, log: log.New(p.out, "", log.Ltime)}
 	defer c.stop()
 	if err := c.start(ctx); err != nil {
 		return err
