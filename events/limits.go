@@ -1,6 +1,12 @@
 package events
 
-import "strings"
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // Limits on fields, in bytes.
 const (
@@ -17,6 +23,27 @@ const (
 	MaxSeconds = 30 * 24 * 60 * 60 // any deadline
 	MaxTier    = 99
 )
+
+// Limits on an Avro schema's text. The library's time grows with the square of the nesting.
+const (
+	MaxSchemaBytes = 256 << 10
+	maxSchemaDepth = 5 * maxDepth // of JSON, for a type of the greatest depth
+)
+
+// CheckSchemaText refuses a schema before it is parsed. Errors are *Rejection.
+func CheckSchemaText(text string) error {
+	if len(text) > MaxSchemaBytes {
+		return Reject(CodeTooLarge, "the schema is %d bytes; the limit is %d", len(text), MaxSchemaBytes)
+	}
+	for decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), LenientText); decoder.StackDepth() <= maxSchemaDepth; {
+		if _, err := decoder.ReadToken(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return Reject(CodeMalformed, "the schema is not JSON: %v", err)
+		}
+	}
+	return Reject(CodeTooLarge, "the schema is nested more than %d deep", maxDepth)
+}
 
 // Check reports what admission would refuse an action for. Errors are *Rejection.
 func (a *Action) Check() error {

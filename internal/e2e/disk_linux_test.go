@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -38,8 +36,7 @@ func fillDisk(s *server) (free func()) {
 func limitFiles(s *server) (free func()) {
 	commits, err := os.Stat(filepath.Join(s.Data, "log", "groups.log"))
 	testenv.Must(s.t, err)
-	serving := regexp.MustCompile(`"ClickHouse is serving".*"pid":(\d+)`).FindAllStringSubmatch(s.log.String(), -1)
-	engine, _ := strconv.Atoi(serving[len(serving)-1][1])
+	engine := s.enginePID()
 	limit := func(pid int, bytes uint64) error {
 		return unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil)
 	}

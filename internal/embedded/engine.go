@@ -39,7 +39,7 @@ type EngineConfig struct {
 
 // Engine supervises a ClickHouse server in a child process. It keeps the two
 // ports itself and relays them to the child, so they cannot be lost to another
-// program between restarts. While no child serves, connections are closed.
+// program between restarts. While no child serves, requests are refused.
 type Engine struct {
 	cfg          EngineConfig
 	http, native net.Listener
@@ -131,8 +131,8 @@ func (e *Engine) Wanted() <-chan struct{} { return e.wanted }
 // Call it once.
 func (e *Engine) Run(ctx context.Context) {
 	var relays conc.WaitGroup
-	relays.Go(func() { e.relay(e.http, func(c *child) int { return c.HTTP }) })
-	relays.Go(func() { e.relay(e.native, func(c *child) int { return c.Native }) })
+	relays.Go(e.serveHTTP)
+	relays.Go(e.serveNative)
 	defer func() {
 		e.status.Store(new("ClickHouse has stopped"))
 		e.http.Close()
@@ -211,31 +211,4 @@ func (e *Engine) announce(c *child) {
 		e.status.Store(new(""))
 		e.cfg.Log.Info("ClickHouse is serving", "http", e.HTTPAddr(), "native", e.NativeAddr(), "pid", c.pid, "confined", canConfine())
 	}
-}
-
-func (e *Engine) relay(listener net.Listener, port func(*child) int) {
-	var conns conc.WaitGroup
-	defer conns.Wait()
-	acceptAll(listener, e.cfg.Log, func(client net.Conn) {
-		conns.Go(func() {
-			defer client.Close()
-			run := e.serving.Load()
-			if run == nil {
-				e.Want()
-				return
-			}
-			child, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: loopback, Port: port(run)})
-			if err != nil {
-				return
-			}
-			defer child.Close()
-			defer context.AfterFunc(run.ctx, func() { client.Close(); child.Close() })()
-			// An error on either side just ends the connection.
-			conns.Go(func() {
-				_, _ = io.Copy(child, client)
-				_ = child.CloseWrite()
-			})
-			_, _ = io.Copy(client, child)
-		})
-	})
 }

@@ -285,7 +285,7 @@ func TestEngineSaysWhyItCannotStart(t *testing.T) {
 	e, _ := runEngine(t, cfg)
 	eventually(t, "the status names the library", func() bool { return strings.Contains(e.Status(), cfg.Library) })
 	_, err := query(e.HTTPAddr(), reader, "SELECT 1")
-	wantError(t, err, e.HTTPAddr())
+	wantError(t, err, "not serving")
 
 	cfg.HTTPListen = e.HTTPAddr()
 	_, err = NewEngine(cfg)

@@ -17,6 +17,8 @@
         <!-- 0 would mean no limit. clickhouse-go sets the time from its context's deadline. -->
         <max_execution_time><min>0.001</min><max>900</max></max_execution_time>
         <max_memory_usage><min>1</min><max>2147483648</max></max_memory_usage>
+        <max_query_size><min>1</min><max>2097152</max></max_query_size>
+        <max_parser_depth><min>1</min><max>1000</max></max_parser_depth>
         <max_memory_usage_for_user><const/></max_memory_usage_for_user>
         <max_concurrent_queries_for_user><const/></max_concurrent_queries_for_user>
         <!-- These name files or hosts, and this engine does not check what they name. -->
