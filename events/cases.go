@@ -121,10 +121,14 @@ func (v *MessageVerdict) Results() []*Result {
 }
 
 func newResult(stream string, stamp *Stamp, decision *Decision, rejection *Rejection) *Result {
-	return &Result{
+	result := &Result{
 		Stream: stream, EventID: stamp.EventID, Partition: stamp.Origin.Partition, Offset: stamp.Origin.Offset,
 		Allowed: decision.Allowed(), Decision: decision, Rejection: rejection,
 	}
+	if _, _, ours := ParseInTopic(stamp.Origin.Topic); !ours {
+		result.Topic = stamp.Origin.Topic
+	}
+	return result
 }
 
 // appendResult holds a result back while the judge is awaited. A retry would get none later, so it is told.

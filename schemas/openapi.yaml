@@ -29,6 +29,7 @@ tags:
   - {name: exceptions}
   - {name: monitors}
   - {name: freezes}
+  - {name: sources}
   - {name: judges}
   - {name: webhooks}
   - {name: audit}
@@ -461,6 +462,23 @@ paths:
       responses: {'200': {$ref: '#/components/responses/Freeze'}, default: {$ref: '#/components/responses/Error'}}}
     delete: {operationId: deleteFreeze, tags: [freezes], summary: Delete a freeze, security: [{key: [write]}],
       responses: {'200': {$ref: '#/components/responses/Deleted'}, default: {$ref: '#/components/responses/Error'}}}
+  /v1/sources:
+    parameters: [{$ref: '#/components/parameters/tenant'}]
+    post: {operationId: createSource, tags: [sources], summary: Create a source, security: [{key: [admin]}],
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/SourceFields'}}}},
+      responses: {'201': {$ref: '#/components/responses/Source'}, default: {$ref: '#/components/responses/Error'}}}
+    get: {operationId: listSources, tags: [sources], summary: List sources, security: [{key: [read]}],
+      parameters: [{$ref: '#/components/parameters/limit'}, {$ref: '#/components/parameters/cursor'}],
+      responses: {'200': {description: OK, content: {application/json: {schema: {type: object, required: [sources, nextCursor], properties: {sources: {type: array, items: {$ref: '#/components/schemas/Source'}}, nextCursor: {$ref: '#/components/schemas/Cursor'}}}}}}, default: {$ref: '#/components/responses/Error'}}}
+  /v1/sources/{id}:
+    parameters: [{$ref: '#/components/parameters/id'}, {$ref: '#/components/parameters/tenant'}]
+    get: {operationId: getSource, tags: [sources], summary: Get a source, security: [{key: [read]}],
+      responses: {'200': {$ref: '#/components/responses/Source'}, default: {$ref: '#/components/responses/Error'}}}
+    patch: {operationId: updateSource, tags: [sources], summary: Change a source, security: [{key: [admin]}],
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/SourceFields'}}}},
+      responses: {'200': {$ref: '#/components/responses/Source'}, default: {$ref: '#/components/responses/Error'}}}
+    delete: {operationId: deleteSource, tags: [sources], summary: Delete a source, security: [{key: [admin]}],
+      responses: {'200': {$ref: '#/components/responses/Deleted'}, default: {$ref: '#/components/responses/Error'}}}
   /v1/judges:
     parameters: [{$ref: '#/components/parameters/tenant'}]
     post: {operationId: createJudge, tags: [judges], summary: Create a judge, security: [{key: [admin]}],
@@ -784,6 +802,7 @@ components:
     Pack: {description: Pack., content: {application/json: {schema: {$ref: '#/components/schemas/Pack'}}}}
     Waiver: {description: Waiver., content: {application/json: {schema: {$ref: '#/components/schemas/Waiver'}}}}
     Freeze: {description: Freeze., content: {application/json: {schema: {$ref: '#/components/schemas/Freeze'}}}}
+    Source: {description: Source., content: {application/json: {schema: {$ref: '#/components/schemas/Source'}}}}
     Judge: {description: Judge., content: {application/json: {schema: {$ref: '#/components/schemas/Judge'}}}}
     Webhook: {description: Webhook., content: {application/json: {schema: {$ref: '#/components/schemas/Webhook'}}}}
     Delivery: {description: Delivery., content: {application/json: {schema: {$ref: '#/components/schemas/Delivery'}}}}
@@ -1165,6 +1184,7 @@ components:
         name: {type: string}
         plan: {type: string, description: A plan's id. Without one there are no limits.}
         history: {type: boolean, description: Its events are imported history.}
+        topics: {type: array, items: {type: string}, description: 'The existing topics that its sources may read: names, or prefixes that end in *.'}
         approvalSeconds: {type: [integer, 'null'], description: How long a review waits for approval. The default is an hour.}
     Tenant:
       allOf: [{$ref: '#/components/schemas/Stored'}, {$ref: '#/components/schemas/TenantFields'}]
@@ -1295,6 +1315,31 @@ components:
     Waiver: {allOf: [{$ref: '#/components/schemas/Stored'}, {$ref: '#/components/schemas/WaiverFields'}]}
     FreezeFields: {type: object, properties: {agent: {type: string, description: Empty means every agent of the tenant.}, reason: {type: string}}}
     Freeze: {allOf: [{$ref: '#/components/schemas/Stored'}, {$ref: '#/components/schemas/FreezeFields'}]}
+    SourceFields:
+      type: object
+      properties:
+        id: {type: string}
+        topic: {type: string, description: An existing topic that the tenant is permitted. Sluice only reads it.}
+        fields:
+          description: Dotted paths or JSON Pointers into a record. The command's is required.
+          type: object
+          properties:
+            command: {type: string}
+            eventId: {type: string}
+            agent: {type: string}
+            session: {type: string}
+            cwd: {type: string}
+            tool: {type: string}
+            context: {type: string}
+            occurredAt: {type: string}
+        only: {type: array, items: {type: string}, description: Conditions such as type=tool_call. A record that fails one is passed over.}
+        agent: {type: string, description: The agent of a record that names none.}
+        pipeline: {type: string}
+        since: {type: [string, 'null'], format: date-time, description: Where the first reading begins. The default is the oldest record.}
+    Source:
+      allOf: [{$ref: '#/components/schemas/Stored'}, {$ref: '#/components/schemas/SourceFields'}]
+      properties:
+        warning: {type: string, description: Why the topic can't be read yet. Only when it is created or changed.}
     Hop:
       type: object
       properties:

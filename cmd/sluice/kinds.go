@@ -17,6 +17,7 @@ type policyCommands struct {
 	Agents     resourceCommands[agentFields]     `cmd:"" group:"Policy" help:"A2A agents behind the gateway."`
 	Guardrails resourceCommands[guardrailFields] `cmd:"" group:"Policy" help:"Checks on the text of A2A calls, beside the built-in ones."`
 	Webhooks   webhooksCommand                   `cmd:"" group:"Policy" help:"Receivers of events."`
+	Sources    resourceCommands[sourceFields]    `cmd:"" group:"Policy" help:"Kafka topics that you already have, read as actions."`
 	Judges     resourceCommands[judgeFields]     `cmd:"" group:"Policy" help:"Models for Gate 2."`
 	Packs      resourceCommands[packFields]      `cmd:"" group:"Policy" help:"Rule packs that add to the built-in rules."`
 	Exceptions resourceCommands[waiverFields]    `cmd:"" group:"Policy" help:"Narrow exceptions to a rule."`
@@ -40,11 +41,12 @@ func (c *usageCommand) Run(ctx context.Context, g *globals) error {
 }
 
 type tenantFields struct {
-	ID              *string `json:"id,omitzero" help:"Its id: lower-case letters, digits and hyphens."`
-	Name            *string `json:"name,omitzero" help:"What people call it."`
-	Plan            *string `json:"plan,omitzero" help:"Its plan."`
-	History         *bool   `json:"history,omitzero" negatable:"" help:"Its events are imported history, so windows follow their own times."`
-	ApprovalSeconds *int    `json:"approvalSeconds,omitzero" placeholder:"N" help:"How long a review waits for approval. The default is an hour."`
+	ID              *string  `json:"id,omitzero" help:"Its id: lower-case letters, digits and hyphens."`
+	Name            *string  `json:"name,omitzero" help:"What people call it."`
+	Plan            *string  `json:"plan,omitzero" help:"Its plan."`
+	History         *bool    `json:"history,omitzero" negatable:"" help:"Its events are imported history, so windows follow their own times."`
+	ApprovalSeconds *int     `json:"approvalSeconds,omitzero" placeholder:"N" help:"How long a review waits for approval. The default is an hour."`
+	Topics          []string `json:"topics,omitzero" help:"The existing topics that its sources may read: names, or prefixes that end in *. They replace the list."`
 }
 
 func (f tenantFields) body() (any, error) { return f, nil }
@@ -94,6 +96,26 @@ type judgeFields struct {
 }
 
 func (f judgeFields) body() (any, error) { return f, nil }
+
+type sourceFields struct {
+	Topic  *string `json:"topic,omitzero" help:"The topic's whole name. Sluice only reads it."`
+	Fields struct {
+		Command    *string `json:"command,omitzero" placeholder:"PATH" help:"Where a record has its command, such as input.command. Required."`
+		EventID    *string `json:"eventId,omitzero" name:"event-id" placeholder:"PATH" help:"Where it has its own id."`
+		Agent      *string `json:"agent,omitzero" placeholder:"PATH" help:"Where it names the agent."`
+		Session    *string `json:"session,omitzero" placeholder:"PATH" help:"Where it names the session."`
+		Cwd        *string `json:"cwd,omitzero" placeholder:"PATH" help:"Where it has the working folder."`
+		Tool       *string `json:"tool,omitzero" placeholder:"PATH" help:"Where it names the tool."`
+		Context    *string `json:"context,omitzero" placeholder:"PATH" help:"Where it has more context."`
+		OccurredAt *string `json:"occurredAt,omitzero" placeholder:"PATH" help:"Where it has its own time."`
+	} `json:"fields" embed:""`
+	Only     []string `json:"only,omitzero" sep:"none" placeholder:"PATH=VALUE" help:"Pass over the records that have another value there. Give it once for each condition."`
+	Agent    *string  `json:"agent,omitzero" name:"default-agent" placeholder:"NAME" help:"The agent of a record that names none."`
+	Pipeline *string  `json:"pipeline,omitzero" help:"A pipeline whose checks are added."`
+	Since    *when    `json:"since,omitzero" placeholder:"TIME" help:"Where to begin: RFC 3339, a date, or how long ago, such as 0s or 7d. The default is the oldest record."`
+}
+
+func (f sourceFields) body() (any, error) { return f, nil }
 
 type keysCommand struct {
 	resourceCommands[keyFields]

@@ -30,6 +30,7 @@ func oneOfEach(s *server) map[string]string {
 		"judges": create("judges", object("id", "our-judge", "url", url, "model", "m")), "pipelines": create("pipelines", `{"name":"p"}`),
 		"workspaces": create("workspaces", `{"name":"w","scopeManifest":{"agents":[{"name":"a","role":"expert"}]}}`),
 		"channels":   create("channels", `{"name":"c"}`), "freezes": create("freezes", `{"agent":"nobody"}`),
+		"sources":    create("sources", `{"topic":"our-topic","fields":{"command":"c"}}`),
 		"exceptions": create("exceptions", `{"rule":"git-clean","reason":"r"}`), "monitors": create("monitors", `{"rule":"git-clean"}`),
 		"packs":    response{text: s.run("", "packs", "create", "--json", "--file", "testdata/acme.yaml").stdout}.field("id"),
 		"webhooks": create("webhooks", object("url", url, "events", []string{"scope.violation"})), "audit": s.evaluate("a", "ls").field("audit_id"),

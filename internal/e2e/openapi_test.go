@@ -217,6 +217,7 @@ func TestOpenAPIDescribesEveryAnswer(t *testing.T) {
 		"pipelines":  `{"name":"p","firewallConfig":{"denylistPatterns":["forbidden"]}}`,
 		"workspaces": `{"name":"w"}`, "channels": `{"name":"c","members":["a"]}`, "packs": object("id", "acme", "source", string(pack)),
 		"exceptions": `{"rule":"git-clean","reason":"r","agent":"nobody"}`, "monitors": `{"rule":"git-clean","agent":"nobody"}`, "freezes": `{"agent":"nobody"}`,
+		"sources":    `{"topic":"theirs","fields":{"command":"c"},"only":["type=call"]}`,
 		"agents":     object("name", "helper", "url", receiver, "upstreamToken", "t", "guardrails", []string{"pii-filter:monitor"}),
 		"guardrails": `{"id":"g","type":"pii","entities":["card"],"action":"mask"}`, "trusts": object("key", ca2atest.Public("root")),
 	} {

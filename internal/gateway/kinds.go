@@ -24,6 +24,7 @@ func (g *Gateway) resources() []resource {
 		{Gateway: g, kind: control.Pipelines, read: read, write: write, prepare: preparePipeline},
 		{Gateway: g, kind: control.Workspaces, read: read, write: write},
 		{Gateway: g, kind: control.Channels, read: read, write: write, prepare: g.prepareChannel},
+		{Gateway: g, kind: control.Sources, read: read, write: admin, after: g.afterSource},
 		{Gateway: g, kind: control.Packs, read: read, write: write},
 		{Gateway: g, kind: control.Exceptions, read: read, write: write, prepare: g.prepareWaiver},
 		{Gateway: g, kind: control.Monitors, read: read, write: write, prepare: g.prepareWaiver},
@@ -34,6 +35,17 @@ func (g *Gateway) resources() []resource {
 // afterPlan grants or withdraws the SQL logins that a plan's audit feature decides.
 func (g *Gateway) afterPlan(c *call, _ *events.PolicyChange) (any, error) {
 	return nil, g.Node.Provision(c.ctx)
+}
+
+// afterSource warns of a topic that can't be read. The source stands, and begins once it can.
+func (g *Gateway) afterSource(c *call, change *events.PolicyChange) (any, error) {
+	if change.Operation == control.Delete {
+		return nil, nil
+	}
+	if fault := g.Trail.Log.CheckSource(c.ctx, change.Resource.Source.Topic); fault != "" {
+		return map[string]string{"warning": fault}, nil
+	}
+	return nil, nil
 }
 
 // prepareWaiver masks its text as admission would, which also lets it match a command that holds a secret.

@@ -208,10 +208,19 @@ func (g *Gateway) schemaByID(c *call, digits string, base int) (any, error) {
 	return nil, errNoSchema
 }
 
+// isSourceSubject reports whether the subject is that of a topic which one of the caller's sources reads.
+func (g *Gateway) isSourceSubject(c *call) bool {
+	topic, ok := strings.CutSuffix(c.r.PathValue("subject"), "-value")
+	return ok && g.authorize(c, control.Evaluate) == nil && events.Value(c.policy.SourceOf(topic)).Tenant == c.tenant
+}
+
 // lookUp finds a schema by its canonical form, and if register is set, adds one that is new.
 func (g *Gateway) lookUp(c *call, register bool) (any, error) {
 	versions, err := versionsOf(c)
-	if err != nil {
+	event := control.SourceEvent
+	if err == nil {
+		event = versions[0].event
+	} else if !g.isSourceSubject(c) {
 		return nil, err
 	}
 	var request struct{ Schema, SchemaType string }
@@ -232,7 +241,6 @@ func (g *Gateway) lookUp(c *call, register bool) (any, error) {
 		return nil, err
 	}
 	subject, fingerprint := c.r.PathValue("subject"), schema.Fingerprint()
-	event := versions[0].event
 	id := fmt.Sprintf("%s%s-%x", control.Schemas.Prefix, strings.ToLower(event), fingerprint[:16])
 	entry := c.policy.Get(control.Schemas, c.tenant, id)
 	if entry == nil && register {

@@ -26,7 +26,7 @@ func kinds() []*control.Kind {
 	return slices.Concat(
 		[]*control.Kind{control.Plans, control.Tenants, control.Judges, control.Packs, control.Pipelines, control.Workspaces, control.Channels},
 		control.DelegationKinds, control.BlockKinds,
-		[]*control.Kind{control.Guardrails, control.Agents, control.Webhooks, control.Exceptions, control.Monitors, control.Keys},
+		[]*control.Kind{control.Sources, control.Guardrails, control.Agents, control.Webhooks, control.Exceptions, control.Monitors, control.Keys},
 	)
 }
 
@@ -43,7 +43,8 @@ type File map[*control.Kind][]*Item
 // name is what an item without an id is matched by.
 func (i *Item) name() string {
 	return cmp.Or(events.Value(i.Pipeline).Name, events.Value(i.Workspace).Name, events.Value(i.Channel).Name, events.Value(i.Key).Name,
-		events.Value(i.Webhook).Name, events.Value(i.Webhook).URL, events.Value(i.Trust).Key, events.Value(i.Author).Name)
+		events.Value(i.Webhook).Name, events.Value(i.Webhook).URL, events.Value(i.Trust).Key, events.Value(i.Author).Name,
+		events.Value(i.Source).Topic)
 }
 
 func (i *Item) String() string {

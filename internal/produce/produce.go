@@ -151,7 +151,7 @@ func (r *run[T]) await(ctx context.Context, receipts []client.Receipt) (map[clie
 		}
 		for _, result := range arrived {
 			receipt := client.Receipt{Stream: result.Stream, Partition: result.Partition, Offset: result.Offset}
-			if earlier, ours := results[receipt]; ours && earlier == nil {
+			if earlier, ours := results[receipt]; ours && earlier == nil && result.Topic == "" {
 				results[receipt] = result
 				missing--
 			}

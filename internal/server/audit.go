@@ -61,8 +61,8 @@ func (s *server) openTrail(ctx context.Context) (err error) {
 func (s *server) auditJobs() []func(context.Context) error {
 	router := &webhook.Router{Log: s.log, Policies: s.policies, Partitions: s.gateway.Deliveries.Partitions(), Logger: s.config.Logger}
 	sign := func(ctx context.Context) error { return s.trail.Run(ctx, s.config.CheckpointInterval) }
-	embed := func(ctx context.Context) error { return s.log.Lead(ctx, "embeddings", s.gateway.Search.Index) }
-	return append(s.config.Roles.only(sinksRole, router.Run, embed), s.config.Roles.only(processorsRole, sign)...)
+	embed := func(ctx context.Context) error { return s.log.Lead(ctx, "embeddings", s.tendTables) }
+	return append(s.config.Roles.only(sinksRole, router.Run, embed), s.config.Roles.only(processorsRole, sign, s.retain, s.readSources)...)
 }
 
 func (s *server) newSearch() *search.Service {

@@ -26,7 +26,8 @@ type Config struct {
 	Judge  judge.Config  `embed:""`
 	Search search.Config `embed:""`
 
-	Operations `embed:""`
+	Operations      `embed:""`
+	RetentionConfig `embed:""`
 
 	CheckpointInterval time.Duration `default:"1m" help:"How often to sign the partitions that have grown."`
 	CheckpointDir      string        `placeholder:"DIR" help:"Where to keep copies of the newest checkpoints, best on other storage. The default is in the data folder."`

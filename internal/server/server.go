@@ -110,6 +110,9 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 		return nil, err
 	}
 	s.onStop(unlock)
+	if err := s.checkFormat(); err != nil {
+		return nil, err
+	}
 	s.removeConnection()
 	if err := os.WriteFile(s.path(launch.PIDFile), fmt.Appendln(nil, os.Getpid()), 0o600); err != nil {
 		return nil, err

@@ -40,6 +40,7 @@ type wiring[I, V any] struct {
 type flow struct {
 	name, work  string
 	hasInTopics bool
+	expire      func(ctx context.Context, before time.Time) error
 	// followers start once the tenants' topics exist.
 	followers []func(context.Context) error
 }
@@ -176,6 +177,7 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 	if w.ocsf != nil {
 		publish(sinksRole, "ocsf", ocsfInterval, func(v *V) ([]stream.Message, error) { return w.ocsfMessages(v, s.ocsfPartitions) })
 	}
+	f.expire = retainer(s, w)
 	s.flows = append(s.flows, f)
 	return door, nil
 }
@@ -200,8 +202,8 @@ func (s *server) Sync(ctx context.Context, tenant string, sql bool, only string)
 		if only != "" && only != f.name {
 			continue
 		}
-		var err error
-		if f.hasInTopics {
+		err := s.awaitSources(ctx, tenant, f.name)
+		if err == nil && f.hasInTopics {
 			err = s.log.Await(ctx, stream.ForwardJob(f.name), events.InTopic(tenant, f.name))
 		}
 		if err == nil {

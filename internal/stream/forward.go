@@ -1,9 +1,11 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sourcegraph/conc"
@@ -27,6 +29,10 @@ type Forwarder[I, V any] struct {
 	// Admit is pure, and is called concurrently. What it refuses comes back with a rejection in its stamp.
 	Admit func(policy control.Policy, stamp events.Stamp, value []byte) *I
 
+	// These two are set for a source.
+	tenant string
+	skip   func(arrival) bool
+
 	written, decided map[int32]int64 // offsets of the work topic
 }
 
@@ -48,15 +54,18 @@ func (f *Forwarder[I, V]) Run(ctx context.Context) error {
 	if !f.Log.awaitWork(ctx, isInTopic) {
 		return nil
 	}
+	return f.run(ctx, ForwardJob(f.Processor.Name), kgo.ConsumeRegex(), kgo.ConsumeTopics(`^sluice\.in\.[^.]+\.`+f.Processor.Name+`$`))
+}
+
+func (f *Forwarder[I, V]) run(ctx context.Context, job string, topics ...kgo.Opt) error {
 	f.written, f.decided = map[int32]int64{}, map[int32]int64{}
-	m := f.Log.newMember(ForwardJob(f.Processor.Name))
-	err := m.join(
-		kgo.ConsumeRegex(), kgo.ConsumeTopics(`^sluice\.in\.[^.]+\.`+f.Processor.Name+`$`), kgo.MetadataMaxAge(2*time.Second),
+	m := f.Log.newMember(job)
+	err := m.join(append(topics, kgo.MetadataMaxAge(2*time.Second),
 		kgo.ConsumeResetOffset(skipTrimmed), kgo.MaxDecompressBatchBytes(64<<20), kgo.FetchMaxBytes(8<<20),
 		// Producers may use transactions. The markers are kept so that progress can pass them.
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.OnPartitionsRevoked(m.handOver), kgo.OnPartitionsLost(m.handOver),
-	)
+	)...)
 	if err != nil {
 		return err
 	}
@@ -67,6 +76,9 @@ func (f *Forwarder[I, V]) Run(ctx context.Context) error {
 
 	for ctx.Err() == nil {
 		arrivals, done := f.poll(ctx, m.client)
+		if f.skip != nil {
+			arrivals = slices.DeleteFunc(arrivals, f.skip)
+		}
 		// Sending a batch again is safe, since the processor drops what it has seen.
 		if f.Log.keepRunning(ctx, m.job, func() error { return f.forward(ctx, arrivals) }) == nil {
 			for at, next := range done {
@@ -176,7 +188,7 @@ func (f *Forwarder[I, V]) admitUnder(policy control.Policy, arrivals []arrival) 
 	return iter.Map(arrivals, func(a *arrival) *I {
 		tenant, _, _ := events.ParseInTopic(a.Topic)
 		stamp := events.Stamp{
-			Tenant: tenant, Time: now, PolicyVersion: policy.Version, Rejection: a.unreadable,
+			Tenant: cmp.Or(f.tenant, tenant), Time: now, PolicyVersion: policy.Version, Rejection: a.unreadable,
 			Origin: &events.Origin{Topic: a.Topic, Generation: a.generation, Partition: int(a.Partition), Offset: a.Offset, After: -1},
 		}
 		const logAppendTime = 1 // any other timestamp is the producer's, which could dodge windows
@@ -187,14 +199,18 @@ func (f *Forwarder[I, V]) admitUnder(policy control.Policy, arrivals []arrival) 
 			return f.Processor.only(stamp)
 		}
 		stampTrace(&stamp, a.Headers)
-		value := a.Value
-		for _, header := range a.Headers {
-			if header.Key == events.SchemaHeader {
-				value = events.Frame(header.Value, a.Value)
-			}
-		}
-		return f.Admit(policy, stamp, value)
+		return f.Admit(policy, stamp, a.value())
 	})
+}
+
+func (a *arrival) value() []byte {
+	value := a.Value
+	for _, header := range a.Headers {
+		if header.Key == events.SchemaHeader {
+			value = events.Frame(header.Value, a.Value)
+		}
+	}
+	return value
 }
 
 func (f *Forwarder[I, V]) awaitRoom(ctx context.Context) error {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"mvdan.cc/sh/v3/syntax"
 
 	"example.com/sluice/events"
+	"example.com/sluice/processors/mapping"
 )
 
 // The agents that hosts' transcripts are put under.
@@ -231,10 +231,7 @@ func commandOf(list jsontext.Value) string {
 	if len(words) == 3 && (words[1] == "-lc" || words[1] == "-c") && map[string]bool{"bash": true, "sh": true, "zsh": true}[path.Base(words[0])] {
 		return words[2]
 	}
-	for i, word := range words {
-		words[i], _ = syntax.Quote(strings.ReplaceAll(word, "\x00", ""), syntax.LangBash) // only a zero byte can't be quoted
-	}
-	return strings.Join(words, " ")
+	return mapping.ShellLine(words)
 }
 
 func (r *reader) add(action *events.Action) error {

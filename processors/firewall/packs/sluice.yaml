@@ -12,7 +12,7 @@ rules:
       - {kind: write delete permit, none: project temp, words: [bin/sluice], target: 'bin/sluice$'}
     run:
       - sluice keys|tenants|plans|policy|approvals|exceptions|monitor|monitors|packs|pipelines|workspaces|judges|freezes ^list|ls|show|get|status|test|diff|export|history|wait|agents|enforce|help
-      - sluice agents|guardrails|trusts|revocations|authors|channels|webhooks ^list|get|send|history|deliveries|help
+      - sluice agents|guardrails|trusts|revocations|authors|channels|sources|webhooks ^list|get|send|history|deliveries|help
       - sluice allow|approve|freeze|unfreeze|import|stop|console
       - sluice hook install|uninstall
       - sluice delegate revoke
@@ -40,7 +40,7 @@ rules:
     effects:
       - {kind: write delete permit, all: hooks, none: temp}
       - {kind: assign, words: ['A2A_URL=', 'SLUICE_DATA='], target: '^(A2A_URL|SLUICE_DATA)=$'}
-      - {kind: send, none: external, words: [/v1/], target: '^(POST|PUT|PATCH|DELETE) [^/]*/v1/(keys|tenants|plans|policy|sync|approvals|exceptions|monitors|packs|judges|freezes|workspaces|agents|guardrails|trusts|revocations|authors|webhooks|evaluate/[^/]+/allow|pipelines/[^/]+$)'}
+      - {kind: send, none: external, words: [/v1/], target: '^(POST|PUT|PATCH|DELETE) [^/]*/v1/(keys|tenants|plans|policy|sync|approvals|exceptions|monitors|packs|judges|freezes|workspaces|agents|guardrails|trusts|revocations|authors|sources|webhooks|evaluate/[^/]+/allow|pipelines/[^/]+$)'}
     run:
       - claude --dangerously-skip-permissions|--permission-mode=bypassPermissions|--settings=*disableAllHooks*
       - claude --bare
