@@ -92,7 +92,7 @@ func NewReader[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], par
 func (r *Reader[V]) Next(ctx context.Context) ([]Record[V], error) {
 	fetched, err := r.tail.poll(ctx)
 	if _, lost := errors.AsType[*kgo.ErrDataLoss](err); lost || errors.Is(err, kerr.OffsetOutOfRange) {
-		return nil, r.log.overtaken(ctx, r.name, r.partition, r.next, r.damaged(r.next, "%v", err))
+		return nil, r.lost(ctx, err)
 	}
 	accepted := make([]Record[V], 0, len(fetched))
 	for _, raw := range fetched {
