@@ -1032,7 +1032,10 @@ components:
         brokers: {type: array, items: {type: string}}
         mechanism: {type: string, description: Empty if the brokers ask for none.}
         username: {type: string}
-        password: {type: string}
+        password: {type: string, description: Empty with username on brokers that are not the server's own.}
+        tls: {type: boolean}
+        ca: {type: string, description: The authorities of the brokers' certificates in PEM.}
+        topicPrefix: {type: string, description: It goes before each topic's name.}
     SQLLogin:
       type: object
       required: [http, native, database, username, password]
@@ -1050,6 +1053,7 @@ components:
         apiKey: {type: string, description: Only when the tenant is created.}
         tenant: {type: string}
         schemaRegistry: {type: string}
+        outsideRegistry: {type: object, description: Set if that registry is not the server itself., properties: {ca: {type: string}}}
         certificate: {type: string, description: "The server's own, in PEM, if it serves HTTPS."}
         checkpointKey: {type: string, description: The public key of the log's checkpoints.}
         kafka: {$ref: '#/components/schemas/KafkaLogin'}

@@ -90,10 +90,13 @@ type logImportCommand struct {
 	Brokers       []string `placeholder:"ADDR" env:"SLUICE_BROKERS" help:"Import into these Kafka brokers instead of the data folder."`
 	MasterKeyFile string   `placeholder:"PATH" env:"SLUICE_MASTER_KEY_FILE" help:"The exported server's master key. The default is master.key in the data folder."`
 	File          string   `arg:"" help:"What sluice log export wrote."`
+
+	Kafka server.Kafka `embed:"" group:"With --brokers"`
 }
 
 func (c *logImportCommand) Run(ctx context.Context, g *globals) (err error) {
 	config := server.Config{Brokers: c.Brokers, MasterKeyFile: c.MasterKeyFile, Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))}
+	config.Kafka = c.Kafka
 	if config.Data, err = client.DataDir(g.Data); err != nil {
 		return err
 	}

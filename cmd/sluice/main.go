@@ -30,6 +30,7 @@ type commands struct {
 	Run     runCommand     `cmd:"" help:"Run a command here as a task, only once it is approved. Exits as it does, or 126 if refused."`
 	Check   checkCommand   `cmd:"" help:"Judge JSON Lines of actions without a server."`
 	Produce produceCommand `cmd:"" help:"Write JSON Lines to the tenant's in topic, as Avro."`
+	Topics  topicsCommand  `cmd:"" help:"Plan the topics and ACLs of brokers on which Sluice may create nothing."`
 	Rules   rulesCommand   `cmd:"" help:"List, show and test firewall rules."`
 
 	Approvals approvalsCommand `cmd:"" group:"Oversight" help:"Reviews that wait for a person."`

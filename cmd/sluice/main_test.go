@@ -12,7 +12,7 @@ import (
 // harmless has the commands that a guarded agent may run: they change no policy, log or table beyond recording what they ask.
 var harmless = []string{
 	"* list", "* get", "rules *", "verify *", "evidence *", "audit *", "lace *",
-	"serve", "eval", "run", "check", "sql", "search", "usage", "doctor", "mcp proxy", "status", "version", "completion",
+	"serve", "eval", "run", "check", "sql", "search", "usage", "doctor", "mcp proxy", "topics plan", "status", "version", "completion",
 	"hook claude", "hook codex", "hook gemini", "hook cursor", "hook copilot",
 	"approvals wait", "replay verify", "replay diff", "replay timeline", "policy export", "policy diff",
 	"workspaces agents", "workspaces enforce", "channels send", "channels history", "webhooks deliveries",

@@ -38,7 +38,7 @@ func (c *produceCommand) Run(ctx context.Context, g *globals) error {
 		job.Answered = c.print
 	}
 	produced, failed, err := job.Run(ctx, connection, c.Stream, in)
-	fmt.Fprintf(os.Stderr, "produced %d events to %s\n", produced, events.InTopic(connection.Tenant, c.Stream))
+	fmt.Fprintf(os.Stderr, "produced %d events to %s\n", produced, connection.Topic(events.InTopic(connection.Tenant, c.Stream)))
 	if err == nil && failed > 0 {
 		err = fmt.Errorf("lines that were refused: %d", failed)
 	}

@@ -98,7 +98,7 @@ func (m *monitor) verdictTopic(name string) string {
 
 func (m *monitor) sqlAsleep() bool {
 	if m.engine == nil {
-		return false
+		return !m.hasSQL()
 	}
 	select {
 	case <-m.engine.Wanted():

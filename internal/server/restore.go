@@ -49,7 +49,7 @@ func Import(ctx context.Context, config Config, archive *stream.Log, publicKey s
 	if err := s.checkFormat(); err != nil {
 		return err
 	}
-	if err := s.openLog(); err != nil {
+	if err := s.openLog(ctx); err != nil {
 		return err
 	}
 	return s.log.Import(ctx, archive, outwardJobs, progress)

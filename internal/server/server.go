@@ -125,7 +125,7 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.openLog(); err != nil {
+	if err := s.openLog(ctx); err != nil {
 		return nil, err
 	}
 	if err := s.openClickHouse(); err != nil {
@@ -153,9 +153,12 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	return connection, s.writeConnection(connection)
 }
 
-func (s *server) openLog() error {
-	login := &client.Kafka{Brokers: s.config.Brokers}
+func (s *server) openLog(ctx context.Context) error {
 	config := stream.Config{SessionTimeout: s.config.SessionTimeout, Logger: s.config.Logger}
+	login, err := s.reachOutside(ctx, &config)
+	if err != nil {
+		return err
+	}
 	if s.ownsBroker() {
 		admin := s.master.login("kafka", "sluice")
 		broker, err := embedded.StartBroker(embedded.BrokerConfig{Dir: s.path(logFolder), Listen: s.config.KafkaListen, Admin: admin, Log: s.config.Logger})

@@ -48,6 +48,9 @@ type flow struct {
 func (s *server) startStreams(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
+	if err := s.checkTopics(ctx); err != nil {
+		return err
+	}
 	if s.ocsfPartitions, err = s.log.EnsureShared(ctx, s.config.Partitions); err != nil {
 		return fmt.Errorf("set up the topics on %v: %w", s.brokers, err)
 	}
@@ -63,7 +66,7 @@ func (s *server) startStreams(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	admitter := &admit.Admitter{Key: s.master.derive("admission"), Vault: vault, Now: time.Now}
+	admitter := &admit.Admitter{Key: s.master.derive("admission"), Vault: vault, Now: time.Now, Writers: s.config.outside.writers()}
 	g := &gateway.Gateway{
 		Logger: s.config.Logger, Policies: s.policies, Admitter: admitter, Tables: s.writer, Node: s,
 		Outbound: s.config.AllowNetwork, Origins: s.config.CORSOrigin, Trail: s.trail, Search: s.newSearch(),
@@ -183,7 +186,7 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 }
 
 func (s *server) startFollowers() {
-	jobs := s.auditJobs()
+	jobs := append(s.auditJobs(), s.clusterJobs()...)
 	for _, f := range s.flows {
 		jobs = append(jobs, f.followers...)
 	}

@@ -54,7 +54,7 @@ func (f *Forwarder[I, V]) Run(ctx context.Context) error {
 	if !f.Log.awaitWork(ctx, isInTopic) {
 		return nil
 	}
-	return f.run(ctx, ForwardJob(f.Processor.Name), kgo.ConsumeRegex(), kgo.ConsumeTopics(`^sluice\.in\.[^.]+\.`+f.Processor.Name+`$`))
+	return f.run(ctx, ForwardJob(f.Processor.Name), kgo.ConsumeRegex(), kgo.ConsumeTopics(f.Log.inTopics(f.Processor.Name)))
 }
 
 func (f *Forwarder[I, V]) run(ctx context.Context, job string, topics ...kgo.Opt) error {
@@ -94,8 +94,9 @@ func (f *Forwarder[I, V]) poll(ctx context.Context, client *kgo.Client) (arrival
 	fetches := client.PollRecords(ctx, maxBatch)
 	fetches.EachTopic(func(topic kgo.FetchTopic) {
 		for _, p := range topic.Partitions {
-			at := place{topic.Topic, p.Partition}
+			at := place{f.Log.config.Prefix.Strip(topic.Topic), p.Partition}
 			for _, record := range p.Records {
+				record.Topic = at.topic
 				if done[at] = record.Offset + 1; !record.Attrs.IsControl() {
 					arrivals = append(arrivals, arrival{Record: record, generation: generation(topic.TopicID)})
 				}
@@ -104,12 +105,15 @@ func (f *Forwarder[I, V]) poll(ctx context.Context, client *kgo.Client) (arrival
 				cause := events.Reject(events.CodeTooLarge, "the batch of offsets %d to %d is over 64 MiB when decompressed", bomb.Offset, bomb.NextOffset-1)
 				arrivals = append(arrivals, arrival{&kgo.Record{Topic: at.topic, Partition: at.partition, Offset: bomb.Offset}, generation(topic.TopicID), cause})
 				done[at] = bomb.NextOffset
-				client.SetOffsets(map[string]map[int32]kgo.EpochOffset{at.topic: {at.partition: {Epoch: bomb.Epoch, Offset: bomb.NextOffset}}})
+				client.SetOffsets(map[string]map[int32]kgo.EpochOffset{topic.Topic: {at.partition: {Epoch: bomb.Epoch, Offset: bomb.NextOffset}}})
 			} else if p.Err != nil && ctx.Err() == nil {
 				f.Log.logger.Warn("fetch failed", "topic", at.topic, "partition", at.partition, "error", p.Err)
 			}
 		}
 	})
+	if !f.Log.awaitSchemas(ctx, ForwardJob(f.Processor.Name), arrivals) {
+		return nil, nil
+	}
 	return arrivals, done
 }
 

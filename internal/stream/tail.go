@@ -33,6 +33,7 @@ func (l *Log) tail(topic string, partition int32, from, end int64, outOfRange kg
 	if l.archive != nil {
 		return &tail{read: func(from int64) ([]*kgo.Record, error) { return l.archive.read(topic, partition, from) }, next: from, end: end}, nil
 	}
+	topic = l.config.Prefix.Add(topic)
 	client, err := l.client(
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {partition: kgo.NewOffset().At(from)}}),
 		kgo.ConsumeResetOffset(outOfRange), kgo.DisableFetchSessions(), kgo.FetchMaxPartitionBytes(512<<10),

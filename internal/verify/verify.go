@@ -29,7 +29,11 @@ func OpenLog(ctx context.Context, api *client.Client, note func(string, error)) 
 	if err := api.Call(ctx, http.MethodPost, "/v1/sync", nil, nil); err != nil {
 		note("some events have no verdict yet", err)
 	}
-	log, err := stream.Open(stream.Config{Client: connection.Auditor.Options(), Logger: slog.New(slog.DiscardHandler)})
+	login, err := connection.Auditor.Complete(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	log, err := stream.Open(stream.Config{Client: login.Options(), Prefix: login.TopicPrefix, Logger: slog.New(slog.DiscardHandler)})
 	if err == nil {
 		log.Trust(connection.CheckpointKey)
 	}
@@ -82,6 +86,9 @@ func openTables(ctx context.Context, api *client.Client, connection *client.Conn
 	}
 	if err := api.Call(ctx, http.MethodPost, "/v1/sync?sql=true", nil, nil); err != nil {
 		o.Note("the tables are behind the log, so their newest rows may be reported as removed", err)
+	}
+	if o.ClickHouse != "" {
+		return clickhouse.Server{URL: address, Login: client.LoginFromEnv("SLUICE_CLICKHOUSE")}.Open()
 	}
 	return clickhouse.Open(address)
 }

@@ -31,6 +31,8 @@ type Admitter struct {
 	Vault cipher.AEAD
 	// Now times custom patterns. What comes of that is recorded in the input.
 	Now func() time.Time
+	// Writers, if set, has the schemas that have been fetched from an outside registry. Every schema id is then that registry's.
+	Writers func(id int) (*events.Writer, error)
 
 	hashers  sync.Pool
 	opened   sync.Map // a resource's version → its secrets

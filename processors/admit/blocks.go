@@ -13,7 +13,7 @@ import (
 
 // EnvelopeRecord is ActionRecord for the blocks stream.
 func (a *Admitter) EnvelopeRecord(policy control.Policy, stamp events.Stamp, value []byte) (in *events.BlockInput) {
-	event, err := decode(policy, stamp.Tenant, value, events.EnvelopeCodec, events.ParseEnvelope)
+	event, err := decode(a, policy, stamp.Tenant, value, events.EnvelopeCodec, events.ParseEnvelope)
 	if err == nil {
 		in, err = a.Envelope(policy, stamp, event)
 	}

@@ -149,7 +149,7 @@ func (a *Admitter) checkRecordable(r *ca2a.Request) error {
 
 // HopRecord is ActionRecord for a hop.
 func (a *Admitter) HopRecord(policy control.Policy, stamp events.Stamp, value []byte) (in *events.DelegationInput) {
-	hop, err := decode(policy, stamp.Tenant, value, events.HopCodec, events.ParseHop)
+	hop, err := decode(a, policy, stamp.Tenant, value, events.HopCodec, events.ParseHop)
 	if err == nil {
 		in, _, err = a.Hop(policy, stamp, hop)
 	}

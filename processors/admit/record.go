@@ -13,7 +13,7 @@ const maxCauseBytes = 512
 // ActionRecord admits the value of a record on an in topic: Avro or JSON. It always returns an
 // input. One that is refused carries a rejection in place of its content, and is recorded like any other.
 func (a *Admitter) ActionRecord(policy control.Policy, stamp events.Stamp, value []byte) (in *events.ActionInput) {
-	action, err := decode(policy, stamp.Tenant, value, events.ActionCodec, events.ParseAction)
+	action, err := decode(a, policy, stamp.Tenant, value, events.ActionCodec, events.ParseAction)
 	if err == nil {
 		in, err = a.Action(policy, stamp, action)
 	}
@@ -25,7 +25,7 @@ func (a *Admitter) ActionRecord(policy control.Policy, stamp events.Stamp, value
 
 // MessageRecord is ActionRecord for a message.
 func (a *Admitter) MessageRecord(policy control.Policy, stamp events.Stamp, value []byte) (in *events.MessageInput) {
-	message, err := decode(policy, stamp.Tenant, value, events.MessageCodec, events.ParseMessage)
+	message, err := decode(a, policy, stamp.Tenant, value, events.MessageCodec, events.ParseMessage)
 	if err == nil {
 		in, err = a.Message(policy, stamp, message)
 	}
@@ -35,7 +35,7 @@ func (a *Admitter) MessageRecord(policy control.Policy, stamp events.Stamp, valu
 	return in
 }
 
-func decode[T any](policy control.Policy, tenant string, value []byte, codec *events.Codec[T], parse func([]byte) (*T, error)) (*T, error) {
+func decode[T any](a *Admitter, policy control.Policy, tenant string, value []byte, codec *events.Codec[T], parse func([]byte) (*T, error)) (*T, error) {
 	if policy.Tenant(tenant) == nil {
 		return nil, events.Reject(events.CodeUnknownTenant, "there is no tenant %q", tenant)
 	}
@@ -45,6 +45,13 @@ func decode[T any](policy control.Policy, tenant string, value []byte, codec *ev
 	id, body, err := events.Unframe(value)
 	if err != nil {
 		return nil, events.Reject(events.CodeMalformed, "the record is neither a JSON object nor Avro in Confluent's framing")
+	}
+	if a.Writers != nil {
+		writer, err := a.Writers(id)
+		if err != nil {
+			return nil, err
+		}
+		return codec.DecodeWritten(writer, body)
 	}
 	decoder, err := control.SchemaDecoder(policy, codec, tenant, id)
 	if err != nil {

@@ -39,6 +39,13 @@ func (a *Admitter) asJSON(policy control.Policy, tenant string, value []byte) ([
 	if err != nil {
 		return nil, events.Reject(events.CodeMalformed, "the record is neither a JSON object nor Avro in Confluent's framing")
 	}
+	if a.Writers != nil {
+		writer, err := a.Writers(id)
+		if err != nil {
+			return nil, err
+		}
+		return writer.JSON(body)
+	}
 	transcoder, err := control.SchemaTranscoder(policy, tenant, id)
 	if err != nil {
 		return nil, err

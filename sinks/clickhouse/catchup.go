@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"strings"
 	"time"
 
 	"example.com/sluice/events"
@@ -34,7 +35,10 @@ func (db *DB) CatchUp(ctx context.Context, log *stream.Log, name string) error {
 			return fmt.Errorf("wait for the tables to be filled again: %w", ctx.Err())
 		}
 	}
-	return log.Await(ctx, job, topic)
+	if err := log.Await(ctx, job, topic); err != nil {
+		return err
+	}
+	return db.spread(ctx, name)
 }
 
 // holds reports whether each table has the last row that the sink remembers giving it.
@@ -61,7 +65,7 @@ func (db *DB) lastRow(ctx context.Context, table, name string, partition int32, 
 	var seq, offset, check uint64
 	for _, rows := range []string{table + " WHERE", "expiries WHERE table_name = '" + inUse(table) + "' AND"} {
 		query := "SELECT max(log_seq), argMax(log_offset, log_seq), argMax(log_check, log_seq) FROM " + rows + " log_seq >= ? AND log_partition = ? AND log_stream = ?"
-		if err := db.conn.QueryRow(ctx, query, from, partition, name).Scan(&seq, &offset, &check); err != nil {
+		if err := db.scanCurrent(ctx, strings.Fields(rows)[0], query, []any{from, partition, name}, &seq, &offset, &check); err != nil {
 			return stream.Cursor{}, fmt.Errorf("read the last row of %s: %w", table, err)
 		}
 		if seq > 0 {
