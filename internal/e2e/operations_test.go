@@ -152,24 +152,33 @@ func TestOverloadAndDraining(t *testing.T) {
 	wantText(t, s.evaluate("a", "ls").want(429, "code=overloaded").header.Get("Retry-After"), "1")
 	s.as(other, "POST /v1/evaluate", `{"command":"ls"}`).want(200)
 
-	// Silent connections, more than the limit, keep nobody out.
 	dial := func() net.Conn {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
 		testenv.Must(t, err)
 		t.Cleanup(func() { conn.Close() })
 		return conn
 	}
+	// sendFirst is a client that reads nothing until it has sent all that it is going to.
+	sendFirst := func(key string, declared, sent int) *http.Response {
+		conn := dial()
+		_, err := fmt.Fprintf(conn, "POST /v1/evaluate HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", key, declared, make([]byte, sent))
+		testenv.Must(t, err)
+		answer, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		testenv.Must(t, err)
+		testenv.Must(t, answer.Body.Close())
+		return answer
+	}
+	if large := sendFirst(s.APIKey, 300<<10, 300<<10); large.StatusCode != http.StatusTooManyRequests || large.Close { //nolint:bodyclose // it is closed
+		t.Errorf("a large request got %+v", large)
+	}
+
+	// Silent connections, more than the limit, keep nobody out.
 	var silent []net.Conn
 	for range 40 {
 		silent = append(silent, dial())
 	}
 	// Nor does a stranger that never sends the body that it announced.
-	stranger := dial()
-	_, err := fmt.Fprint(stranger, "POST /v1/evaluate HTTP/1.1\r\nHost: x\r\nContent-Length: 100\r\n\r\n")
-	testenv.Must(t, err)
-	refused, err := http.ReadResponse(bufio.NewReader(stranger), nil)
-	testenv.Must(t, err)
-	if refused.Body.Close(); refused.StatusCode != http.StatusUnauthorized || !refused.Close {
+	if refused := sendFirst("", 100, 0); refused.StatusCode != http.StatusUnauthorized || !refused.Close { //nolint:bodyclose // it is closed
 		t.Errorf("the stranger got %+v", refused)
 	}
 	s.as(other, "POST /v1/evaluate", `{"command":"ls"}`).want(200)

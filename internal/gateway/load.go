@@ -130,9 +130,6 @@ func (v *visit) end(began time.Time) {
 		v.refusal = nil
 		v.g.refuse(v, v.r, refusal)
 	}
-	if v.r.ProtoMajor == 1 && v.r.ContentLength != 0 && !v.body.ended {
-		_ = http.NewResponseController(v.ResponseWriter).SetReadDeadline(time.Now().Add(unreadBodyTime))
-	}
 	if load.all.Add(-1); v.account != "" {
 		load.requests.give(v.account, 1)
 	}
@@ -145,6 +142,18 @@ func (v *visit) end(began time.Time) {
 	}
 	load.answered.With(route, strconv.Itoa(status)).Add(1)
 	load.timing.With(route).Observe(time.Since(began))
+	if v.r.ProtoMajor == 1 && v.r.ContentLength != 0 && !v.body.ended {
+		v.dropBody()
+	}
+}
+
+// dropBody keeps an unread body from holding its connection for long. Many clients read nothing until they have
+// sent it all, and if the connection were closed first, they would never learn that they may try again.
+func (v *visit) dropBody() {
+	_ = http.NewResponseController(v.ResponseWriter).SetReadDeadline(time.Now().Add(unreadBodyTime))
+	if v.Header().Get("Retry-After") != "" && v.r.Header.Get("Expect") == "" {
+		_, _ = io.CopyN(io.Discard, v.body.Reader, a2a.MaxBytes)
+	}
 }
 
 func (v *visit) WriteHeader(status int) {
