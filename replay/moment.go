@@ -101,6 +101,25 @@ func (h *History) Moment(ctx context.Context, at Instant) (*Moment, error) {
 	return m, err
 }
 
+// beforeWindows moves a part past the records whose facts had expired by an instant, and returns a state to fold the rest into.
+func (h *History) beforeWindows(ctx context.Context, at Instant, p *part) (*actions.State, error) {
+	recent, err := h.partsSince(ctx, at.Tenant, at.Time.Add(-2*windows.Retention))
+	if err != nil {
+		return nil, err
+	}
+	for _, since := range recent {
+		if since.flow == p.flow && since.partition == p.partition && since.from.Seq > h.cut(*p).Seq {
+			*p = since
+			return actions.New(), nil
+		}
+	}
+	machine, err := actionFlow.first(ctx, h, p)
+	if err != nil {
+		return nil, err
+	}
+	return machine.State().(*actions.State), nil
+}
+
 // windows folds the agent's partition up to a record in it, or else to a time.
 func (h *History) windows(ctx context.Context, at Instant, before *events.Link) ([]Window, error) {
 	p := part{flow: actionFlow, partition: admit.Partition(at.Tenant, at.Agent, int32(len(h.extents[actionFlow.topic()])))}
@@ -111,11 +130,11 @@ func (h *History) windows(ctx context.Context, at Instant, before *events.Link) 
 	if cut := h.cut(p); before == nil && !imported && cut.Clock.After(at.Time) {
 		return nil, &stream.Expired{Cut: cut}
 	}
-	machine, err := actionFlow.first(ctx, h, &p)
+	state, err := h.beforeWindows(ctx, at, &p)
 	if err != nil {
 		return nil, err
 	}
-	state, active := machine.State().(*actions.State), map[string]time.Time{}
+	active := map[string]time.Time{}
 	if at.Session != "" {
 		active[at.Session] = time.Time{} // all its records may have expired
 	}
@@ -132,6 +151,7 @@ func (h *History) windows(ctx context.Context, at Instant, before *events.Link) 
 			case own && at.Time.Sub(when) <= windows.Retention && (at.Session == "" || at.Session == action.Session):
 				active[action.Session] = when
 			}
+			v.Used = nil // the approval may be from before the first record that was read
 			state.Evolve(v)
 			return nil
 		})

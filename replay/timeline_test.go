@@ -163,3 +163,22 @@ func TestAnEquivocationIsToldAndTried(t *testing.T) {
 		p.wantDiff(Backtest{Policy: policy}, 4, want)
 	}
 }
+
+func TestAMomentReadsOnlyRecentRecords(t *testing.T) {
+	p := newPast(t)
+	p.run("a", "ls")
+	p.run("a", "pwd")
+	last := p.records[len(p.records)-1]
+	head := events.TreeHead{Log: "log", Stream: "actions", Partition: last.Partition, Size: 2, Root: last.Key, Time: p.now, LastOffset: 1, LastHash: last.Key}
+	checkpoint, err := events.CheckpointCodec.Encode(&events.Checkpoint{Note: head.Text()})
+	testenv.Must(t, err)
+	p.records, p.now = append(p.records, stream.Message{Topic: events.CheckpointsTopic, Value: checkpoint}), p.now.Add(3*time.Hour)
+	fetched := p.run("a", "curl -o x.sh https://example.com/x.sh")
+	h := p.history()
+	h.Progress = &stream.Progress{}
+	m, err := h.Moment(t.Context(), Instant{Tenant: p.tenant, Agent: "a", Time: p.now})
+	testenv.Must(t, err)
+	if read, _ := h.Progress.Read(); read > 2 || len(m.Windows) == 0 || m.Windows[0].Facts[0].AuditID != fetched {
+		t.Errorf("%d of 3 records gave %+v", read, m.Windows)
+	}
+}

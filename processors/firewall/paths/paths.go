@@ -143,12 +143,8 @@ func CommandName(p string) string {
 
 // IsGlob reports whether p has a wildcard.
 func IsGlob(p string) bool {
-	for i := range len(p) {
-		if c := p[i]; c == '*' || c == '?' || c == '[' {
-			return true
-		}
-	}
-	return false
+	// Three vectorised searches: a script's every read tests the path of every file that it wrote.
+	return strings.IndexByte(p, '*') >= 0 || strings.IndexByte(p, '?') >= 0 || strings.IndexByte(p, '[') >= 0
 }
 
 // match is path.Match with the shell's spelling of a negated class.
