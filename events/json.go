@@ -109,7 +109,11 @@ func ParseMessage(text []byte) (*Message, error) {
 
 // ParseTime reads RFC 3339, with the variations that the RFC lets readers accept.
 func ParseTime(text string) (time.Time, error) {
-	parsed, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1))
+	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
+	parsed, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		parsed, err = time.Parse("2006-01-02T15:04:05Z0700", text) // as strftime's %z writes a zone
+	}
 	if err != nil {
 		return parsed, errors.New("expected an RFC 3339 time with its zone, such as 2027-01-02T15:04:05Z")
 	}
@@ -139,7 +143,7 @@ func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOver
 // Lines yields the lines of a Text that are not blank.
 func Lines(r io.Reader) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
-		reader := bufio.NewReaderSize(Text(r), 64<<10)
+		reader := bufio.NewReaderSize(&unixLines{Reader: Text(r)}, 64<<10)
 		var text []byte
 		for number := 1; ; {
 			part, more, err := reader.ReadLine()

@@ -107,7 +107,7 @@ func readPrivateKey[Key any](path, kind string, raw func([]byte) (Key, error)) (
 	if seed, err := hex.DecodeString(strings.TrimSpace(text)); err == nil && len(seed) == 32 {
 		return raw(seed)
 	}
-	if block, _ := pem.Decode([]byte(text)); block != nil {
+	if block := events.FirstPEM(text); block != nil {
 		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
 		if key, ok := parsed.(Key); ok {
 			return key, nil

@@ -41,7 +41,7 @@ type evalCommand struct {
 func (c *evalCommand) Run(ctx context.Context, g *globals) error {
 	command := strings.Join(c.Command, " ")
 	if command == "-" {
-		text, err := io.ReadAll(io.LimitReader(os.Stdin, events.MaxCommandBytes+1))
+		text, err := io.ReadAll(io.LimitReader(events.Text(os.Stdin), events.MaxCommandBytes+1))
 		if err != nil {
 			return err
 		}

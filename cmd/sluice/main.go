@@ -175,6 +175,5 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(events.Text(file))
-	return string(text), err
+	return events.ReadText(file)
 }

@@ -101,7 +101,7 @@ func (c *Connection) Client() *Client {
 // ReadConnection reads what the server that uses a data folder wrote there.
 func ReadConnection(dir string) (*Connection, error) {
 	path := filepath.Join(dir, FileName)
-	text, err := os.ReadFile(path)
+	text, err := events.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("no server is using %s: start one with sluice serve, or set A2A_URL and A2A_API_KEY", dir)
 	}

@@ -7,9 +7,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"strings"
 
 	"example.com/sluice/events"
 )
@@ -31,26 +29,16 @@ func LoginFromEnv(stem string) Login {
 	return Login{get("USERNAME"), get("PASSWORD"), get("PASSWORD_FILE"), get("CA"), get("CERT"), get("KEY")}
 }
 
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(events.Text(file))
-	return string(text), err
-}
-
 // Secret returns the password. It reads the file at each call, so a password can be changed without a restart.
 func (l Login) Secret() (string, error) {
 	if l.PasswordFile == "" {
 		return l.Password, nil
 	}
-	text, err := readText(l.PasswordFile)
-	if text = strings.TrimSpace(text); err == nil && text == "" {
+	text, err := events.ReadFile(l.PasswordFile)
+	if err == nil && len(text) == 0 {
 		err = fmt.Errorf("the password file %s is empty", l.PasswordFile)
 	}
-	return text, err
+	return string(text), err
 }
 
 // Authorities returns the certificates in the CA file and nothing else of it, so that they can be shown to anyone.
@@ -58,9 +46,9 @@ func (l Login) Authorities() (string, error) {
 	if l.CA == "" {
 		return "", nil
 	}
-	text, err := readText(l.CA)
+	text, err := events.ReadFile(l.CA)
 	var certificates []byte
-	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
+	for block, rest := pem.Decode(events.TidyPEM(text)); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
 			certificates = append(certificates, pem.EncodeToMemory(block)...)
 		}
@@ -86,16 +74,22 @@ func (l Login) TLS(authorities string) (*tls.Config, error) {
 		return nil, errors.New("a client certificate and its key must both be given")
 	}
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		chain, chainErr := readText(l.Cert)
-		key, keyErr := readText(l.Key)
-		pair, err := tls.X509KeyPair([]byte(chain), []byte(key))
-		if err = cmp.Or(chainErr, keyErr, err); err != nil {
+		pair, err := LoadKeyPair(l.Cert, l.Key)
+		if err != nil {
 			return nil, fmt.Errorf("load the client certificate %s: %w", l.Cert, err)
 		}
 		return &pair, nil
 	}
 	_, err = config.GetClientCertificate(nil)
 	return config, err
+}
+
+// LoadKeyPair is tls.LoadX509KeyPair for files as people save them.
+func LoadKeyPair(chainPath, keyPath string) (tls.Certificate, error) {
+	chain, chainErr := events.ReadFile(chainPath)
+	key, keyErr := events.ReadFile(keyPath)
+	pair, err := tls.X509KeyPair(events.TidyPEM(chain), events.TidyPEM(key))
+	return pair, cmp.Or(chainErr, keyErr, err)
 }
 
 func trusting(authorities string) *tls.Config {

@@ -7,7 +7,6 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,6 +15,7 @@ import (
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acrypto"
 
+	"example.com/sluice/events"
 	"example.com/sluice/processors/a2a"
 )
 
@@ -26,7 +26,7 @@ func parseCardKeys(texts []string) (keys []crypto.PublicKey, err error) {
 		return nil, fmt.Errorf("there can be %d", maxCardKeys)
 	}
 	for _, text := range texts {
-		block, _ := pem.Decode([]byte(text))
+		block := events.FirstPEM(text)
 		if block == nil || block.Type != "PUBLIC KEY" {
 			return nil, errors.New("each must be a PUBLIC KEY in PEM")
 		}

@@ -227,6 +227,9 @@ func (g *Gateway) lookUp(c *call, register bool) (any, error) {
 	if err := c.read(&request); err != nil {
 		return nil, err
 	}
+	if err := events.CheckSchemaText(request.Schema); err != nil {
+		return nil, registryError{sr.ErrInvalidSchema.Code, err.Error()}
+	}
 	schema, err := events.ParseSchema(request.Schema)
 	if err != nil || request.SchemaType != "" && request.SchemaType != "AVRO" {
 		return nil, registryError{sr.ErrInvalidSchema.Code, fmt.Sprintf("not an Avro record's schema: %v", err)}

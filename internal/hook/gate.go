@@ -42,7 +42,7 @@ type enrolment struct {
 
 func readEnrolment(dir string) (*enrolment, error) {
 	path, e := filepath.Join(dir, enrolmentFile), &enrolment{Installed: map[string]string{}}
-	text, err := os.ReadFile(path)
+	text, err := events.ReadFile(path)
 	if err == nil {
 		err = json.Unmarshal(text, e)
 	}

@@ -13,8 +13,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
+	"example.com/sluice/events"
 	"example.com/sluice/events/client"
 	"example.com/sluice/internal/embedded"
 )
@@ -69,8 +69,8 @@ func (s *server) loadMasterKey() (masterKey, error) {
 }
 
 func readText(path string) (string, error) {
-	text, err := os.ReadFile(path)
-	return strings.Trim(string(text), "\uFEFF \t\r\n"), err
+	text, err := events.ReadFile(path)
+	return string(text), err
 }
 
 func readOrCreate(path, fresh string) (string, error) {

@@ -18,6 +18,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/sluice/events/client"
 	"example.com/sluice/internal/embedded"
 	"example.com/sluice/internal/gateway"
 	"example.com/sluice/internal/stream"
@@ -31,7 +32,7 @@ func (s *server) listen() (net.Listener, error) {
 	s.onStop(func() { _ = listener.Close() })
 	scheme := "http"
 	if s.config.TLSCert != "" {
-		pair, err := tls.LoadX509KeyPair(s.config.TLSCert, s.config.TLSKey)
+		pair, err := client.LoadKeyPair(s.config.TLSCert, s.config.TLSKey)
 		if err != nil {
 			return nil, fmt.Errorf("load the TLS certificate: %w", err)
 		}

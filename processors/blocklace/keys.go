@@ -4,7 +4,6 @@ import (
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/hex"
-	"encoding/pem"
 	"strings"
 
 	"example.com/sluice/events"
@@ -16,7 +15,7 @@ func ParseKey(text string) (ed25519.PublicKey, error) {
 	if key, err := hex.DecodeString(text); err == nil && len(key) == ed25519.PublicKeySize {
 		return key, nil
 	}
-	if block, _ := pem.Decode([]byte(text)); block != nil {
+	if block := events.FirstPEM(text); block != nil {
 		parsed, _ := x509.ParsePKIXPublicKey(block.Bytes) // nil is no key either
 		if key, ok := parsed.(ed25519.PublicKey); ok {
 			return key, nil

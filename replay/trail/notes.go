@@ -91,12 +91,7 @@ func ReadFiles(public string, paths ...string) (all []*Checkpoint, err error) {
 }
 
 func notesIn(path string) (notes []string, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(events.Text(file))
+	text, err := events.ReadFile(path)
 	if events.LooksLikeJSON(text) {
 		return notesInJSON(text)
 	}

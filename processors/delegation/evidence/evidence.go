@@ -22,6 +22,7 @@ import (
 	"github.com/google/go-tpm/legacy/tpm2"
 	"github.com/sourcegraph/conc/panics"
 
+	"example.com/sluice/events"
 	"example.com/sluice/processors/delegation/ca2a"
 )
 
@@ -88,7 +89,7 @@ func (roots Roots) Read(report *ca2a.Report, now time.Time) (signed Signed, err 
 
 // Certificates reads PEM that holds at least one certificate, and nothing else.
 func Certificates(text []byte) (all []*x509.Certificate, err error) {
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+	for block, rest := pem.Decode(events.TidyPEM(text)); block != nil; block, rest = pem.Decode(rest) {
 		certificate, err := x509.ParseCertificate(block.Bytes)
 		if err != nil {
 			return nil, fmt.Errorf("certificate %d: %w", len(all)+1, err)
