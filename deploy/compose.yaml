@@ -6,6 +6,7 @@ services:
     build: {context: .., dockerfile: deploy/Dockerfile}
     environment:
       SLUICE_BROKERS: kafka:9092
+      SLUICE_REPLICATION_FACTOR: 1
       SLUICE_CLICKHOUSE: clickhouse://sluice:${WRITER_PASSWORD:?set it in deploy/.env}@clickhouse:9000/sluice
       SLUICE_CLICKHOUSE_READER: http://reader:${READER_PASSWORD:?set it in deploy/.env}@clickhouse:8123/sluice
     ports: ["127.0.0.1:7480:7480"]

@@ -34,10 +34,9 @@ spec:
       containers:
         - name: sluice
           image: sluice
-          args: [serve, --drain-delay=10s, --master-key-file=/run/sluice/master.key]
+          args: [serve, --drain-delay=10s]
           envFrom:
             - configMapRef: {name: sluice}
-            - secretRef: {name: sluice}
           ports:
             - {name: http, containerPort: 7480}
           startupProbe:
@@ -63,10 +62,10 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: data, mountPath: /data}
-            - {name: master-key, mountPath: /run/sluice, readOnly: true}
+            - {name: secrets, mountPath: /run/sluice, readOnly: true}
       volumes:
-        - name: master-key
-          secret: {secretName: sluice-master-key, defaultMode: 0440}
+        - name: secrets
+          secret: {secretName: sluice, defaultMode: 0440}
   # A node keeps its name here, and the signed checkpoints by which it notices a log that was cut short.
   volumeClaimTemplates:
     - metadata: {name: data}

@@ -22,7 +22,7 @@ type Status struct {
 	Version       string    `json:"version"`
 	StartedAt     time.Time `json:"startedAt"`
 	PolicyVersion int64     `json:"policyVersion"`
-	// SQL is up, down, or asleep until the first query.
+	// SQL is up, down, asleep until the first query, or none on a node that uses no ClickHouse.
 	SQL string `json:"sql"`
 	// Lag has the records that each job has yet to handle, on all nodes together.
 	Lag map[string]int64 `json:"lag"`

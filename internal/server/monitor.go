@@ -29,7 +29,7 @@ const (
 	minFreeBytes  = 1 << 30
 	recentFailure = 15 * time.Second
 
-	sqlUp, sqlDown, sqlAsleep = "up", "down", "asleep"
+	sqlUp, sqlDown, sqlAsleep, sqlNone = "up", "down", "asleep", "none"
 )
 
 // A monitor implements gateway.Monitor. It does nothing until it is asked.
@@ -62,18 +62,37 @@ func (m *monitor) survey() survey {
 	var asking sync.WaitGroup
 	asking.Go(func() { found.readyErr = m.gateway.Ready(ctx) })
 	asking.Go(func() { found.sql, found.sqlErr = m.sqlState(ctx) })
-	asking.Go(func() { found.lags, found.lagsErr = m.log.Lags(ctx, m.jobs()) })
+	asking.Go(func() { found.lags, found.lagsErr = m.lags(ctx) })
 	asking.Wait()
 	found.at = time.Now()
 	m.last = found
 	return found
 }
 
+// lags leaves out a source whose topic can't be listed, since that is not Sluice's own.
+func (m *monitor) lags(ctx context.Context) (map[string]int64, error) {
+	lags, err := m.log.Lags(ctx, m.jobs())
+	if err != nil {
+		return nil, err
+	}
+	policy := m.policies.Latest()
+	for tenant := range policy.List(control.Tenants, events.DefaultTenant) {
+		for source := range policy.List(control.Sources, tenant.ID) {
+			if topic := source.Source.Topic; policy.SourceOf(topic) == source {
+				if records, err := m.log.Behind(ctx, stream.SourceJob(topic), topic); err == nil {
+					lags[stream.SourceJob(topic)] = records
+				}
+			}
+		}
+	}
+	return lags, nil
+}
+
 // jobs returns the topics of each job that can fall behind.
 func (m *monitor) jobs() map[string][]string {
 	jobs := map[string][]string{}
 	for _, f := range m.flows {
-		verdicts := []string{m.verdictTopic(f.name)}
+		verdicts := []string{events.VerdictPrefix + f.name}
 		jobs[stream.DecideJob(f.name)] = []string{f.work}
 		if !m.sqlAsleep() {
 			jobs[clickhouse.Job(f.name)] = verdicts
@@ -92,13 +111,9 @@ func (m *monitor) jobs() map[string][]string {
 	return jobs
 }
 
-func (m *monitor) verdictTopic(name string) string {
-	return events.Stream[any, any]{Name: name}.VerdictTopic()
-}
-
 func (m *monitor) sqlAsleep() bool {
 	if m.engine == nil {
-		return !m.hasSQL()
+		return false
 	}
 	select {
 	case <-m.engine.Wanted():
@@ -109,6 +124,9 @@ func (m *monitor) sqlAsleep() bool {
 }
 
 func (m *monitor) sqlState(ctx context.Context) (string, error) {
+	if !m.hasSQL() {
+		return sqlNone, nil
+	}
 	if m.sqlAsleep() {
 		return sqlAsleep, nil
 	}
@@ -177,7 +195,7 @@ func (m *monitor) Scrape(context.Context) []byte {
 	now.Gauge("sluice_build_info", "Always 1.", "version", "goversion").With(build.Version, build.Go).Set(1)
 	gauge("process_start_time_seconds", "When the node began to serve, in Unix time.", m.since.Unix())
 	flag("sluice_ready", "1 if /readyz passes.", found.readyErr == nil)
-	flag("sluice_sql_up", "1 if ClickHouse answers, or is asleep until the first query.", found.sqlErr == nil)
+	flag("sluice_sql_up", "0 if this node needs ClickHouse and it does not answer.", found.sqlErr == nil)
 	flag("sluice_lag_known", "1 if the brokers told the jobs' lag.", found.lagsErr == nil)
 	gauge("sluice_policy_version", "The newest policy that this node knows.", m.policies.Latest().Version)
 	gauge("sluice_data_free_bytes", "Room left on the data folder's disk.", m.freeBytes())
