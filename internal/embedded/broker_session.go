@@ -152,6 +152,7 @@ func (s *session) relay() error {
 		return err
 	}
 	if key == kmsg.Produce {
+		f.release()
 		s.hold(reply, s.claims)
 		return err
 	}
@@ -167,6 +168,7 @@ func (s *session) relay() error {
 func (s *session) send(reply frame) error {
 	s.allow(s.client.SetWriteDeadline, transferTimeout)
 	_, err := s.client.Write(reply)
+	reply.release()
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -28,9 +29,28 @@ func (p framePrefix) readRest(r io.Reader, limit int64) (frame, error) {
 	if size := p.size(); size < 4 || size > limit {
 		return nil, refuse("a frame of %d bytes (the limit is %d)", size, limit)
 	}
-	f := make(frame, 4+p.size())
+	f := newFrame(4 + int(p.size()))
 	_, err := io.ReadFull(r, f[copy(f, p[:]):])
 	return f, err
+}
+
+// Frames of batches are many and much of a size, so their memory is used again.
+const leastSpareFrame, spareFrame = 64 << 10, 1<<20 + 64<<10
+
+var spareFrames = sync.Pool{New: func() any { return new([spareFrame]byte) }}
+
+func newFrame(size int) frame {
+	if size < leastSpareFrame || size > spareFrame {
+		return make(frame, size)
+	}
+	return spareFrames.Get().(*[spareFrame]byte)[:size]
+}
+
+// release must be the last use of a frame, and of all that was decoded from it.
+func (f frame) release() {
+	if cap(f) == spareFrame {
+		spareFrames.Put((*[spareFrame]byte)(f[:spareFrame]))
+	}
 }
 
 func (f frame) withSize() frame {

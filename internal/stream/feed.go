@@ -11,7 +11,11 @@ import (
 
 const (
 	// maxFedBytes caps what waits for one follower. One that falls further behind reads the log again.
-	maxFedBytes = 2 * maxFollowedBytes
+	maxFedBytes = 8 << 20
+	// With crowdedBytes waiting, a follower that lingers is woken.
+	crowdedBytes = 1 << 20
+	// maxGivingWay is how long forwarding waits before each batch for followers whose queues are half full.
+	maxGivingWay = 50 * time.Millisecond
 	// feedPatience is how long a follower waits for the owner before it looks at the log, which others can write too.
 	feedPatience = 500 * time.Millisecond
 )
@@ -25,10 +29,11 @@ type feed[V any] struct {
 
 // A queue has every accepted record from an offset up to next, in the owner's batches, which all queues share.
 type queue[V any] struct {
-	from, next int64
-	batches    []fedBatch[V]
-	bytes      int
-	grown      chan struct{}
+	from, next  int64
+	batches     []fedBatch[V]
+	bytes       int
+	current     bool // its follower takes from it, rather than from the log
+	grown, full chan struct{}
 }
 
 type fedBatch[V any] struct {
@@ -62,10 +67,25 @@ func (f *feed[V]) pass(records []Record[V], from, next int64) {
 	defer f.mu.Unlock()
 	for _, q := range f.queues {
 		if q.next != from || q.bytes > maxFedBytes {
-			q.from, q.batches, q.bytes = from, nil, 0
+			q.from, q.batches, q.bytes, q.current = from, nil, 0, false
 		}
 		q.next, q.batches, q.bytes = next, append(q.batches, fedBatch[V]{records, size}), q.bytes+size
-		signal(q.grown)
+		if signal(q.grown); q.bytes > crowdedBytes {
+			signal(q.full)
+		}
+	}
+}
+
+// giveWay waits briefly for the followers that have much waiting. One that fell behind would
+// fetch and decode it all again, on the same cores. One that is stuck soon stops counting.
+func (f *feed[V]) giveWay(ctx context.Context, until time.Time) {
+	for time.Now().Before(until) {
+		f.mu.Lock()
+		crowded := slices.ContainsFunc(f.queues, func(q *queue[V]) bool { return q.current && q.bytes > maxFedBytes/2 })
+		f.mu.Unlock()
+		if !crowded || pause(ctx, 2*time.Millisecond) != nil {
+			return
+		}
 	}
 }
 
@@ -79,9 +99,24 @@ type fedReader[V any] struct {
 func (f *feed[V]) join(reader *Reader[V]) *fedReader[V] {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	q := &queue[V]{from: -1, next: -1, grown: make(chan struct{}, 1)}
+	q := &queue[V]{from: -1, next: -1, grown: make(chan struct{}, 1), full: make(chan struct{}, 1)}
 	f.queues = append(f.queues, q)
 	return &fedReader[V]{Reader: reader, feed: f, queue: q}
+}
+
+// crowded signals once much is waiting.
+func (r *fedReader[V]) crowded() chan struct{} {
+	select {
+	case <-r.queue.full:
+	default:
+	}
+	return r.queue.full
+}
+
+func (r *fedReader[V]) isCrowded() bool {
+	r.feed.mu.Lock()
+	defer r.feed.mu.Unlock()
+	return r.queue.current && r.queue.bytes > crowdedBytes
 }
 
 func (r *fedReader[V]) Close() {
@@ -132,7 +167,7 @@ func (r *fedReader[V]) take() (records []Record[V], covered bool) {
 	if !bytes.Equal(r.link(q.batches[0].records[0].Verdict).Prev, r.head[:]) || r.from.Seq > 0 && r.next == r.from.Offset {
 		return nil, false
 	}
-	records = q.batches[0].records
+	records, q.current = q.batches[0].records, true
 	last := &records[len(records)-1]
 	if r.next, r.seq, r.head = last.Offset+1, last.Seq, last.Hash; len(q.batches) == 1 {
 		r.next = q.next

@@ -28,18 +28,19 @@ type Follower[V any] struct {
 	Interval time.Duration
 	// BusyInterval, if longer, is how long batches that are large already may take to grow full.
 	BusyInterval time.Duration
+	// Batch is how many records make a batch full, if more than the usual.
+	Batch int
 	// Open is called on taking a partition, and after each error. It may set the position back,
 	// and its handler may change the marks.
 	Open func(ctx context.Context, partition int32, position *Position) (Handler[V], error)
 }
 
-const (
-	maxFollowedRecords = 8 << 10
-	maxFollowedBytes   = 4 << 20
-)
+// A batch is also full when its records take this much each.
+const followedRecordBytes = 1 << 10
 
 // Follow runs a follower until ctx ends.
 func Follow[I, V any](ctx context.Context, l *Log, s events.Stream[I, V], f Follower[V]) error {
+	f.Batch = max(f.Batch, maxBatch)
 	return l.share(ctx, f.Job, s.VerdictTopic(), func([]int32) {}, func(ctx context.Context, m *member, partition int32) {
 		_ = l.keepRunning(ctx, fmt.Sprintf("%s/%d", f.Job, partition), func() error { return follow(ctx, m, s, f, partition) })
 	})
@@ -97,10 +98,10 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 
 // wait returns the time until the next batch, given the size of the last and how long that took to grow.
 func (f *Follower[V]) wait(records int, took time.Duration) time.Duration {
-	if records < maxFollowedRecords/8 {
+	if records < maxBatch/2 {
 		return f.Interval
 	}
-	return max(f.Interval, min(f.BusyInterval, took*maxFollowedRecords*3/4/time.Duration(records)))
+	return max(f.Interval, min(f.BusyInterval, took*time.Duration(f.Batch)*3/4/time.Duration(records)))
 }
 
 // gather waits for records, then adds to them until the batch is full or due. It sleeps rather
@@ -116,10 +117,12 @@ func (f *Follower[V]) gather(ctx context.Context, l *Log, reader *fedReader[V], 
 		switch {
 		case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
 			return records, nil
-		case err != nil || len(records) >= maxFollowedRecords || size >= maxFollowedBytes:
+		case err != nil || len(records) >= f.Batch || size >= f.Batch*followedRecordBytes:
 			return records, err
 		case !slept && !reader.Behind():
-			l.linger(ctx, f.Job, time.Until(due), nil)
+			if l.linger(ctx, f.Job, time.Until(due), reader.crowded()); reader.isCrowded() {
+				continue
+			}
 			var cancel context.CancelFunc
 			polling, cancel = context.WithTimeout(ctx, min(f.Interval/16, 20*time.Millisecond))
 			defer cancel()

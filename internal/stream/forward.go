@@ -218,7 +218,9 @@ func (a *arrival) value() []byte {
 }
 
 func (f *Forwarder[I, V]) awaitRoom(ctx context.Context) error {
+	until := time.Now().Add(maxGivingWay)
 	for partition, written := range f.written {
+		feedOf[V](f.Log, f.Processor.VerdictTopic(), partition).giveWay(ctx, until)
 		for wait := time.Duration(0); written-f.decided[partition] > maxLead; wait = min(2*wait+2*time.Millisecond, commitInterval/4) {
 			if err := pause(ctx, wait); err != nil {
 				return err

@@ -106,7 +106,7 @@ func (l *Log) copyIn(ctx context.Context, from *Log, topic string, partition int
 	size := 0
 	return from.copyOut(ctx, topic, partition, next, end, func(raw *kgo.Record) error {
 		batch, size = append(batch, &kgo.Record{Topic: topic, Partition: partition, Key: raw.Key, Value: raw.Value}), size+len(raw.Value)
-		if size < maxFollowedBytes && raw.Offset < end-1 {
+		if size < maxFedBytes/2 && raw.Offset < end-1 {
 			return nil
 		}
 		if err := write(ctx, l.bulk, batch...); err != nil {

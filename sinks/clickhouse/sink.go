@@ -19,6 +19,7 @@ import (
 const (
 	// flushInterval keeps inserts few and large, as ClickHouse wants them.
 	flushInterval = time.Second
+	flushRecords  = 16 << 10
 	// callTimeout bounds one batch. It is far less than the time that ClickHouse remembers an insert's token.
 	callTimeout = time.Minute
 )
@@ -72,7 +73,7 @@ func Run[I, V any](ctx context.Context, db *DB, log *stream.Log, s events.Stream
 			return err
 		}, nil
 	}
-	return stream.Follow(ctx, log, s, stream.Follower[V]{Job: Job(s.Name), Interval: flushInterval, BusyInterval: 4 * flushInterval, Open: open})
+	return stream.Follow(ctx, log, s, stream.Follower[V]{Job: Job(s.Name), Batch: flushRecords, Interval: flushInterval, BusyInterval: 4 * flushInterval, Open: open})
 }
 
 func writeAll[I, V any](ctx context.Context, s events.Stream[I, V], writers []*writer[V], records []stream.Record[V]) error {

@@ -57,6 +57,8 @@ var wellKnown = []struct {
 // node is one path component in the tree of well-known paths.
 type node struct {
 	name                 string
+	before, after        string // the star, in a glob that has one and no other wildcard
+	simple               bool
 	children             []*node
 	literal              map[string]*node
 	globs                []*node
@@ -71,6 +73,8 @@ func (n *node) child(name string) *node {
 	n.literal[name] = c
 	n.children = append(n.children, c)
 	if IsGlob(name) {
+		c.before, c.after, c.simple = strings.Cut(name, "*")
+		c.simple = c.simple && !IsGlob(c.after)
 		n.globs = append(n.globs, c)
 	}
 	return c
@@ -122,7 +126,7 @@ func (f *finding) descend(n *node, p string) {
 		f.enter(c, rest, true)
 	}
 	for _, c := range n.globs {
-		if matchEntry(c.name, name) {
+		if c.matches(name) {
 			f.enter(c, rest, true)
 		}
 	}
@@ -151,11 +155,13 @@ func (f *finding) enter(n *node, rest string, certain bool) {
 	f.descend(n, rest)
 }
 
-// matchEntry is match, with a quick way for the usual entry that has one star.
-func matchEntry(glob, name string) bool {
-	before, after, star := strings.Cut(glob, "*")
-	if !star || IsGlob(after) {
-		return glob[0] == name[0] && match(glob, name)
+// matches is match, with a quick way for the usual entry that has one star.
+func (n *node) matches(name string) bool {
+	switch {
+	case n.name[0] != '*' && n.name[0] != name[0], n.after != "" && n.simple && n.after[len(n.after)-1] != name[len(name)-1]:
+		return false
+	case !n.simple:
+		return match(n.name, name)
 	}
-	return len(name) >= len(before)+len(after) && strings.HasPrefix(name, before) && strings.HasSuffix(name, after)
+	return len(name) >= len(n.before)+len(n.after) && strings.HasPrefix(name, n.before) && strings.HasSuffix(name, n.after)
 }
