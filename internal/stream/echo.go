@@ -119,3 +119,12 @@ func (t *tail) hear(ctx context.Context) []*kgo.Record {
 	}
 	return nil
 }
+
+// newRecords returns empty records, in one piece of memory.
+func newRecords(count int) []*kgo.Record {
+	all, records := make([]kgo.Record, count), make([]*kgo.Record, count)
+	for i := range all {
+		records[i] = &all[i]
+	}
+	return records
+}

@@ -92,6 +92,7 @@ func (f *Forwarder[I, V]) run(ctx context.Context, job string, topics ...kgo.Opt
 func (f *Forwarder[I, V]) poll(ctx context.Context, client *kgo.Client) (arrivals []arrival, done map[place]int64) {
 	done = map[place]int64{}
 	fetches := client.PollRecords(ctx, maxBatch)
+	arrivals = make([]arrival, 0, fetches.NumRecords())
 	fetches.EachTopic(func(topic kgo.FetchTopic) {
 		for _, p := range topic.Partitions {
 			at := place{f.Log.config.Prefix.Strip(topic.Topic), p.Partition}
@@ -134,7 +135,7 @@ func (f *Forwarder[I, V]) forward(ctx context.Context, arrivals []arrival) error
 		to   int32
 	}
 	last := map[route]int64{}
-	records := make([]*kgo.Record, len(inputs))
+	records := newRecords(len(inputs))
 	topic := f.Processor.WorkTopic()
 	for i, input := range inputs {
 		via := route{place{arrivals[i].Topic, arrivals[i].Partition}, f.Processor.place(input, f.Partitions)}
@@ -151,7 +152,7 @@ func (f *Forwarder[I, V]) forward(ctx context.Context, arrivals []arrival) error
 				return err
 			}
 		}
-		records[i] = &kgo.Record{Topic: topic, Partition: via.to, Value: value}
+		records[i].Topic, records[i].Partition, records[i].Value = topic, via.to, value
 	}
 	if err := write(ctx, f.Log.bulk, records...); err != nil {
 		return fmt.Errorf("write %s: %w", topic, err)

@@ -21,8 +21,8 @@ type owner[I, V any] struct {
 	machine    *Machine[I, V]
 	verdicts   *Reader[V]
 	keeping    *keeping[I, V] // nil unless the state is a Keeper, and until it is folded
-	// unconfirmed has the hashes of the verdicts that the machine has folded but the log has not yet accepted.
-	unconfirmed []Hash
+	// unconfirmed has the verdicts that the machine has folded but the log has not yet accepted.
+	unconfirmed []Record[V]
 	accepted    Cursor
 	// unsaved counts verdict bytes since the last snapshot, whose size was snapshotSize.
 	unsaved, snapshotSize int
@@ -110,9 +110,12 @@ func (o *owner[I, V]) openWork(ctx context.Context) (*tail, error) {
 
 // settle decides a batch, writes its verdicts, and returns once the log has accepted them all.
 func (o *owner[I, V]) settle(ctx context.Context, inputs []*kgo.Record) error {
-	records, err := o.decide(ctx, inputs)
-	if err != nil {
+	if err := o.decide(ctx, inputs); err != nil {
 		return err
+	}
+	topic, records := o.Processor.VerdictTopic(), newRecords(len(o.unconfirmed))
+	for i, record := range records {
+		record.Topic, record.Partition, record.Key, record.Value = topic, o.partition, o.unconfirmed[i].Hash[:], o.unconfirmed[i].Value
 	}
 	if err := o.Log.writeAndEcho(ctx, o.Log.urgent, o.chain(), records); err != nil {
 		return fmt.Errorf("write verdicts: %w", err)
@@ -128,9 +131,8 @@ func (o *owner[I, V]) settle(ctx context.Context, inputs []*kgo.Record) error {
 	return nil
 }
 
-func (o *owner[I, V]) decide(ctx context.Context, inputs []*kgo.Record) ([]*kgo.Record, error) {
-	records := make([]*kgo.Record, 0, len(inputs))
-	topic := o.Processor.VerdictTopic()
+func (o *owner[I, V]) decide(ctx context.Context, inputs []*kgo.Record) error {
+	o.unconfirmed = make([]Record[V], 0, len(inputs))
 	for _, raw := range inputs {
 		if raw.Key != nil && o.keeping != nil {
 			o.keeping.note(raw)
@@ -146,18 +148,20 @@ func (o *owner[I, V]) decide(ctx context.Context, inputs []*kgo.Record) ([]*kgo.
 		at := o.machine.Link(input, o.generation, raw.Offset)
 		policy, err := o.Policies.At(ctx, at.PolicyVersion)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		verdict, value, err := o.machine.Decide(policy, at, input)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		hash := HashOf(value)
 		o.machine.Evolve(verdict, hash)
-		o.unconfirmed = append(o.unconfirmed, hash)
-		records = append(records, &kgo.Record{Topic: topic, Partition: o.partition, Key: hash[:], Value: value})
+		if o.Processor.Detached == nil || !o.Processor.Detached(verdict) {
+			verdict = nil // others get a copy, decoded from the record
+		}
+		o.unconfirmed = append(o.unconfirmed, Record[V]{Verdict: verdict, Value: value, Hash: hash})
 	}
-	return records, nil
+	return nil
 }
 
 func (o *owner[I, V]) decode(raw *kgo.Record) *I {
@@ -175,6 +179,7 @@ func (o *owner[I, V]) decode(raw *kgo.Record) *I {
 // readBack takes in the next accepted verdicts, and answers their callers. Deciding is
 // deterministic, so a record with the expected hash is this owner's, whoever wrote it.
 func (o *owner[I, V]) readBack(ctx context.Context) error {
+	o.verdicts.own = o.unconfirmed
 	from, allOwn := o.verdicts.Offset(), true
 	records, err := o.verdicts.Next(ctx)
 	if err != nil || len(records) == 0 {
@@ -191,7 +196,7 @@ func (o *owner[I, V]) readBack(ctx context.Context) error {
 		case len(o.unconfirmed) == 0:
 			o.machine.Evolve(record.Verdict, record.Hash)
 			allOwn = false // the state may change what it has folded
-		case o.unconfirmed[0] == record.Hash:
+		case o.unconfirmed[0].Hash == record.Hash:
 			o.unconfirmed = o.unconfirmed[1:]
 		default:
 			return errRival
@@ -215,7 +220,7 @@ func (o *owner[I, V]) readBack(ctx context.Context) error {
 // ownOf returns the first of the records just read back, as far as they are this owner's.
 func (o *owner[I, V]) ownOf(records []Record[V]) []Record[V] {
 	n := 0
-	for n < min(len(records), len(o.unconfirmed)) && records[n].Hash == o.unconfirmed[n] {
+	for n < min(len(records), len(o.unconfirmed)) && records[n].Hash == o.unconfirmed[n].Hash {
 		n++
 	}
 	return records[:n]

@@ -29,6 +29,7 @@ var Actions = &Processor[events.ActionInput, events.ActionVerdict]{
 	New:             func() State[events.ActionInput, events.ActionVerdict] { return actions.New() },
 	RuleVersion:     func(v *events.ActionVerdict) *string { return &v.RuleVersion },
 	Partition:       admit.ActionPartition,
+	Detached:        actions.Detached,
 	SnapshotVersion: actions.SnapshotVersion,
 }
 

@@ -54,6 +54,8 @@ type Reader[V any] struct {
 	partition int32
 	// yieldLeftovers has the records that are not accepted returned too, with a Seq of 0.
 	yieldLeftovers bool
+	// own has the records that an owner expects next. They need no hashing, nor any decoding if their Verdict is set.
+	own []Record[V]
 
 	log  *Log
 	name string
@@ -113,7 +115,13 @@ func (r *Reader[V]) accept(raw *kgo.Record) (none Record[V], err error) {
 		return none, r.damaged(r.next, "the record is missing")
 	}
 	r.next++
-	hash := HashOf(raw.Value)
+	var hash Hash
+	var verdict *V
+	if len(r.own) > 0 && bytes.Equal(r.own[0].Value, raw.Value) {
+		hash, verdict, r.own = r.own[0].Hash, r.own[0].Verdict, r.own[1:]
+	} else {
+		hash = HashOf(raw.Value)
+	}
 	if !bytes.Equal(raw.Key, hash[:]) {
 		return none, r.damaged(raw.Offset, "the record does not match its hash")
 	}
@@ -124,9 +132,10 @@ func (r *Reader[V]) accept(raw *kgo.Record) (none Record[V], err error) {
 		r.head = hash
 		return none, nil
 	}
-	verdict, err := r.decode(raw.Value)
-	if err != nil {
-		return none, r.damaged(raw.Offset, "%v", err)
+	if verdict == nil {
+		if verdict, err = r.decode(raw.Value); err != nil {
+			return none, r.damaged(raw.Offset, "%v", err)
+		}
 	}
 	link := r.link(verdict)
 	if !bytes.Equal(link.Prev, r.head[:]) {

@@ -91,6 +91,11 @@ func (s *State) Evolve(v *events.ActionVerdict) {
 	}
 }
 
+// Detached reports whether the state keeps no part of a verdict but its texts, as for most allowed actions.
+func Detached(v *events.ActionVerdict) bool {
+	return v.Decision != nil && isPlainAllow(v.Decision) && !v.Retry && v.Case == nil && v.Used == nil && v.Subject == nil
+}
+
 func (s *State) remember(v *events.ActionVerdict) {
 	in, decision := &v.Input, v.Decision
 	if v.Subject != nil && decision != nil {
