@@ -80,9 +80,9 @@ func (c *Chain) AuditID(at *events.Link) string {
 
 // Write returns once the messages are durable.
 func (l *Log) Write(ctx context.Context, messages ...Message) error {
-	records := make([]*kgo.Record, len(messages))
+	records := newRecords(len(messages))
 	for i, m := range messages {
-		records[i] = &kgo.Record{Topic: m.Topic, Partition: m.Partition, Key: m.Key, Value: m.Value, Headers: traceHeaders(m.Trace)}
+		*records[i] = kgo.Record{Topic: m.Topic, Partition: m.Partition, Key: m.Key, Value: m.Value, Headers: traceHeaders(m.Trace)}
 	}
 	return write(ctx, l.bulk, records...)
 }
