@@ -6,7 +6,7 @@ STREAMS := $(TOOLS)/streams
 # Only the tests on Apache Kafka and the benchmark's peer need Java, and they say so if it is missing.
 JAVA_PEER := $(if $(shell command -v mvn),$(STREAMS)/Peer.class)
 
-.PHONY: build demo demo-console test lint tools bench bench-short dist generate clean
+.PHONY: build demo demo-console test lint tools bench bench-short chaos dist generate clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/sluice ./cmd/sluice
@@ -47,6 +47,10 @@ bench: build $(JAVA_PEER) $(PYTHON)/mypy $(TOOLS)/node/installed
 
 bench-short: override BENCH += -short
 bench-short: bench
+
+chaos:
+	go run ./internal/chaos $(CHAOS)
+	go run ./internal/chaos -unchained -faults 24 -events 30000
 
 # PLATFORMS="linux/arm64 darwin/arm64" builds for those instead of this machine.
 dist:
