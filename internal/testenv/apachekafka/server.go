@@ -59,13 +59,16 @@ type Server struct {
 // Start runs a broker with its data and its kafka.log in dir, and returns once
 // it serves. ctx limits only the start. A dir that was used before keeps its
 // topics.
-func Start(ctx context.Context, dir string) (*Server, error) {
+func Start(ctx context.Context, dir string) (*Server, error) { return startWith(ctx, dir, "") }
+
+// startWith takes more properties, in which {broker} and {controller} stand for the addresses.
+func startWith(ctx context.Context, dir, more string) (*Server, error) {
 	classpath, err := Fetch(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for tries := 3; ; tries-- { // a free port can go in the seconds that Java takes to start
-		s, err := start(ctx, dir, classpath)
+		s, err := start(ctx, dir, classpath, more)
 		if err == nil {
 			return s, nil
 		}
@@ -75,13 +78,14 @@ func Start(ctx context.Context, dir string) (*Server, error) {
 	}
 }
 
-func start(ctx context.Context, dir, classpath string) (*Server, error) {
+func start(ctx context.Context, dir, classpath, more string) (*Server, error) {
 	broker, controller, err := freeAddrs()
 	if err != nil {
 		return nil, err
 	}
 	config, logPath := filepath.Join(dir, "server.properties"), filepath.Join(dir, "kafka.log")
 	content := fmt.Appendf(nil, properties, broker, controller, filepath.Join(dir, "data"))
+	content = append(content, strings.NewReplacer("{broker}", broker, "{controller}", controller).Replace(more)...)
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(config, content, 0o600)); err != nil {
 		return nil, err
 	}
