@@ -3,7 +3,7 @@ package e2e
 import (
 	"crypto/tls"
 	"encoding/base64"
-	"encoding/binary"
+	wire "encoding/binary"
 	"encoding/hex"
 	"net/http"
 	"net/http/httptest"
@@ -63,7 +63,7 @@ func TestAnOutsideRegistry(t *testing.T) {
 		value, err := avro.Marshal(avro.MustParse(mine.Schema.Schema), map[string]any{"event_id": eventID, "command": "rm -rf /"})
 		testenv.Must(t, err)
 		if headers == nil {
-			value = append(binary.BigEndian.AppendUint32([]byte{0}, uint32(id)), value...)
+			value = append(wire.BigEndian.AppendUint32([]byte{0}, uint32(id)), value...)
 		}
 		testenv.Must(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: in, Value: value, Headers: headers}).FirstErr())
 	}
@@ -71,7 +71,7 @@ func TestAnOutsideRegistry(t *testing.T) {
 	result := func(offset int64, want string) {
 		t.Helper()
 		consume(t, s.Kafka, out, func(record *kgo.Record) bool {
-			schema, err := api.SchemaByID(t.Context(), int(binary.BigEndian.Uint32(record.Value[1:])))
+			schema, err := api.SchemaByID(t.Context(), int(wire.BigEndian.Uint32(record.Value[1:])))
 			testenv.Must(t, err)
 			parsed, err := events.ParseSchema(schema.Schema)
 			testenv.Must(t, err)
