@@ -145,11 +145,11 @@ func TestAClusterNeedsOnlyItsPlan(t *testing.T) {
 		pair := b.authority.Issue("sluice")
 		processing = append(slices.Clone(shared), "--topic-prefix", "blue", "--roles", "processors", "--retention", "1d", "--brokers", b.mutual, "--kafka-cert", pair, "--kafka-key", pair)
 	}
-	processors, gateway := serve(t, t.TempDir(), processing...), serve(t, t.TempDir(), flags("blue", "gateway")...)
+	writer, reader := testenv.ClickHouse(t)
+	processors, gateway := serve(t, t.TempDir(), processing...), serve(t, t.TempDir(), flags("blue", "gateway", "--clickhouse", writer, "--clickhouse-reader", reader)...)
 	processors.call("GET /readyz", "").want(200)
 	processors.evaluate("a", "ls").want(421, "error~gateway role")
 	gateway.evaluate("a", "rm -rf /").want(200, "verdict=block")
-	gateway.run("", "sql", "SELECT 1").want(t, 3, "sinks role")
 
 	const lines = `{"command":"ls"}` + "\n" + `{"command":"rm -rf /"}`
 	gateway.run(lines, "produce", "actions").want(t, 3, "SLUICE_KAFKA_USERNAME")
@@ -174,18 +174,19 @@ func TestAClusterNeedsOnlyItsPlan(t *testing.T) {
 		}
 	}
 
-	// The sinks catch up when they come, and SQL has the names that a log has anywhere.
-	all := serve(t, t.TempDir(), flags("blue", "gateway,sinks")...)
-	all.wantSQL("SELECT count() FROM evaluations", "3")
+	// The sinks catch up when they come.
+	sinks := serve(t, t.TempDir(), flags("blue", "sinks", "--clickhouse", writer)...)
+	gateway.wantSQL("SELECT count() FROM evaluations", "3")
+	gateway.run("", "replay", "rebuild").want(t, 0, "evaluations")
 	auditor := b.client(t, "auditor", client.Plain, kgo.ConsumeTopics("blue.sluice.ocsf"), kgo.ConsumerGroup("blue.sluice-auditor.siem"))
 	testenv.Must(t, auditor.PollFetches(testenv.Context(t)).Err())
 	testenv.Must(t, processors.Stop())
-	for _, node := range []*server{processors, gateway, all} {
+	for _, node := range []*server{processors, gateway, sinks} {
 		if strings.Contains(node.log.String(), "AUTHORIZATION_FAILED") {
 			t.Error("the plan lacks a right")
 		}
 	}
-	all.Kill()
+	sinks.Kill()
 	gateway.Kill()
 
 	t.Run("start-up names all that is wrong", func(t *testing.T) {
@@ -230,6 +231,7 @@ func TestInstallationsShareBrokersAndALogMovesBetweenPrefixes(t *testing.T) {
 	refusedStart(t, trusting...).want(t, 3, "client certificate")
 
 	plain, archive := node(), filepath.Join(t.TempDir(), "log.zip")
+	plain.run("", "sql", "SELECT 1").want(t, 3, "sinks role")
 	certified(plain, `{"command":"ls"}`, "produce", "actions", "--wait").want(t, 0, "allow")
 	certified(plain, "", "log", "export", archive).want(t, 0)
 	offline(t, "", slices.Concat([]string{"log", "import", "--data", t.TempDir(), "--topic-prefix", "copy", archive}, brokers)...).want(t, 0)

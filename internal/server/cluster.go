@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"syscall"
 	"time"
 
 	"example.com/sluice/events"
@@ -80,13 +82,15 @@ func (s *server) reachOutside(ctx context.Context, log *stream.Config) (login *c
 	return login, s.awaitBrokers(ctx, login)
 }
 
-// awaitBrokers waits for brokers that are starting too. A login that they refuse is an error at once.
+// awaitBrokers waits for brokers that are starting too. Some refuse a login by hanging up, as a proxy may
+// before a broker that is down, so that gets a short wait.
 func (s *server) awaitBrokers(ctx context.Context, login *client.Kafka) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for tries := 0; ; tries++ {
+	for tries, began := 0, time.Now(); ; tries++ {
 		err := login.Reach(ctx)
-		if !client.IsUnreachable(err) {
+		hungUp := errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)
+		if !client.IsUnreachable(err) && (!hungUp || time.Since(began) > 3*time.Second) {
 			return err
 		}
 		if tries%10 == 0 {

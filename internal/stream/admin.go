@@ -13,7 +13,7 @@ import (
 	"example.com/sluice/events"
 )
 
-// An admin has those of kadm's calls that name topics or groups, in names without the installation's prefix.
+// An admin is kadm's client in names without the installation's prefix. A call that names one of Sluice's topics or groups must be here.
 type admin struct {
 	*kadm.Client
 	prefix events.Prefix

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,8 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"example.com/sluice/events"
 )
@@ -43,6 +46,15 @@ func (f findings) err(prefix events.Prefix) error {
 
 // CheckTopics returns one error that names all that is wrong with the installation's topics, before any is made or written.
 func (l *Log) CheckTopics(ctx context.Context, partitions int32) error {
+	for {
+		// Another node may be making them.
+		if err := l.checkTopics(ctx, partitions); !kerr.IsRetriable(err) || pause(ctx, 100*time.Millisecond) != nil {
+			return err
+		}
+	}
+}
+
+func (l *Log) checkTopics(ctx context.Context, partitions int32) error {
 	existing, err := l.admin.ListTopics(ctx)
 	if err != nil {
 		return fmt.Errorf("list topics: %w", err)
@@ -139,10 +151,10 @@ func (l *Log) inspect(ctx context.Context, f findings, details kadm.TopicDetails
 		return fmt.Errorf("read the topics' settings, which takes the DescribeConfigs right: %w", err)
 	}
 	for _, topic := range described {
-		if topic.Err != nil {
-			return fmt.Errorf("describe topic %s: %w", topic.Name, topic.Err)
-		}
 		name := l.config.Prefix.Strip(topic.Name)
+		if err := cmp.Or(topic.Err, details[name].Err); err != nil {
+			return fmt.Errorf("describe topic %s: %w", topic.Name, err)
+		}
 		kind, copies := kinds[name], int16(0)
 		for _, partition := range details[name].Partitions {
 			if n := int16(len(partition.Replicas)); copies == 0 || n < copies {

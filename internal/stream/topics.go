@@ -160,11 +160,8 @@ func (l *Log) ensure(ctx context.Context, kind topicKind, partitions int32, topi
 			for name, topic := range details {
 				counts[name], kinds[name] = int32(len(topic.Partitions)), kind
 			}
-			if err = details.Error(); err == nil {
-				err = l.inspect(ctx, f, details, kinds)
-			}
 			// Each broker learns of a new topic in its own time.
-			if !kerr.IsRetriable(err) {
+			if err := l.inspect(ctx, f, details, kinds); !kerr.IsRetriable(err) {
 				return counts, cmp.Or(err, f.err(l.config.Prefix))
 			}
 		} else if err := l.create(ctx, kind, partitions, missing); err != nil {
