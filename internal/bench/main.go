@@ -67,6 +67,7 @@ var parts = []part{
 	{"steady-10m", whole, (*bench).steady},
 	{"queries-10m", whole, (*bench).queries},
 	{"archives-10m", whole, (*bench).replayArchives},
+	{"takeover-10m", whole, (*bench).takeover},
 	{"soak", byName, (*bench).soak},
 }
 

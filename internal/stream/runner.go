@@ -36,6 +36,9 @@ func (r *Runner[I, V]) Start() func(context.Context) error {
 	}
 	r.Log.setFault(job, starting)
 	joined := func(partitions []int32) {
+		if len(partitions) > 0 {
+			r.Log.logger.Info("got partitions", "job", job, "partitions", partitions)
+		}
 		for _, partition := range partitions {
 			r.Log.setFault(name(partition), starting)
 		}
