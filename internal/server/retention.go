@@ -105,10 +105,12 @@ func (s *server) tendTables(ctx context.Context) error {
 		return s.gateway.Search.Index(ctx)
 	}
 	for interval := period.interval(day); ctx.Err() == nil; {
-		if err := s.writer.Expire(ctx, period.cutoff(interval), s.trail.Sign); err != nil {
-			return err
+		wait := interval
+		if err := s.writer.Expire(ctx, period.cutoff(interval), s.trail.Sign); err != nil && ctx.Err() == nil {
+			s.config.Logger.Error("the tables' retention failed", "error", err)
+			wait = min(interval, 5*time.Minute)
 		}
-		turn, cancel := context.WithTimeout(ctx, interval)
+		turn, cancel := context.WithTimeout(ctx, wait)
 		if err := s.gateway.Search.Index(turn); err != nil && turn.Err() == nil {
 			cancel()
 			return err

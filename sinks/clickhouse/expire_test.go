@@ -3,35 +3,21 @@ package clickhouse
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"strings"
 	"testing"
 	"time"
-
-	"golang.org/x/mod/sumdb/note"
 
 	"example.com/sluice/events"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/internal/testenv"
 )
 
-func newSigner(t *testing.T) (sign func(string) (string, error), public string) {
-	private, public, err := note.GenerateKey(rand.Reader, "test")
-	testenv.Must(t, err)
-	signer, err := note.NewSigner(private)
-	testenv.Must(t, err)
-	return func(text string) (string, error) {
-		signed, err := note.Sign(&note.Note{Text: text}, signer)
-		return string(signed), err
-	}, public
-}
-
 func TestExpiredRowsStayAwayAndTheRestStayExact(t *testing.T) {
 	address, _ := testenv.ClickHouse(t)
 	db, ctx := open(t, address), testenv.Context(t)
 	log, add := logOf(t, t.Output())
 	records := chain(t, 400, "ls") // every hundredth is rejected
-	sign, public := newSigner(t)
+	sign, public := testenv.Signer(t)
 	log.Trust(public)
 	after := func(seq int) time.Time { return records[seq-1].Verdict.Link.Clock.Add(time.Second) }
 	catchUp := func() { testenv.Must(t, open(t, address).CatchUp(ctx, log, "actions")) }
@@ -93,7 +79,7 @@ func TestExpiredRowsStayAwayAndTheRestStayExact(t *testing.T) {
 	wantRows(t, db, "evaluations", 188)
 	wantDifference("")
 
-	forge, _ := newSigner(t)
+	forge, _ := testenv.Signer(t)
 	testenv.Must(t, db.Expire(ctx, after(340), forge))
 	wantDifference("its row was removed")
 	testenv.Must(t, db.conn.Exec(ctx, "INSERT INTO rejected (log_stream, log_seq, log_time) SELECT 'actions', 5, '2030-01-01'"))
