@@ -125,7 +125,7 @@ func (o *owner[I, V]) settle(ctx context.Context, inputs []*kgo.Record) error {
 			return err
 		}
 	}
-	if o.unsaved > max(o.SnapshotBytes, 4*o.snapshotSize) {
+	if o.unsaved > max(o.SnapshotBytes, 2*o.snapshotSize) {
 		o.snapshot(ctx)
 	}
 	return nil
