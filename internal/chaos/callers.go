@@ -56,13 +56,13 @@ func (l *load) newEvent(stream, want string) *event {
 func marshal(value any) []byte { return ca2atest.Must(json.Marshal(value)) }
 
 // post sends a request to any node. An error means that it had no answer, and may or may not be decided.
-func (l *load) post(ctx context.Context, e *event, path string, body []byte) (answer, error) {
+func (l *load) post(ctx context.Context, e *event, path string, body []byte, patience time.Duration) (answer, error) {
 	n := &l.cluster.nodes[rand.IntN(size)]
 	for e.straddle && n == l.avoid.Load() {
 		n = &l.cluster.nodes[rand.IntN(size)]
 	}
 	server := n.server.Load()
-	ctx, cancel := context.WithTimeout(ctx, callerPatience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	request := ca2atest.Must(http.NewRequestWithContext(ctx, http.MethodPost, server.URL+path, bytes.NewReader(body)))
 	request.GetBody = nil // or net/http would make attempts of its own
@@ -101,7 +101,7 @@ func (l *load) post(ctx context.Context, e *event, path string, body []byte) (an
 func (l *load) ask(ctx context.Context, e *event, path string, body []byte) error {
 	defer l.book.add(e)
 	return until(ctx, "an answer", func(ctx context.Context) error {
-		told, err := l.post(ctx, e, path, body)
+		told, err := l.post(ctx, e, path, body, callerPatience*time.Duration(1+e.attempts/3)) // on a slow machine, it must not fail for ever
 		if err == nil {
 			e.told = &told
 		}
@@ -111,7 +111,7 @@ func (l *load) ask(ctx context.Context, e *event, path string, body []byte) erro
 
 // askOnce is for routes that take no id for retries.
 func (l *load) askOnce(ctx context.Context, e *event, path string, body []byte) {
-	if told, err := l.post(ctx, e, path, body); err == nil {
+	if told, err := l.post(ctx, e, path, body, 3*callerPatience); err == nil {
 		e.told = &told
 	}
 	l.book.add(e)
