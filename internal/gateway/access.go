@@ -79,5 +79,8 @@ func (g *Gateway) afterTenant(c *call, change *events.PolicyChange) (any, error)
 }
 
 func (g *Gateway) connection(c *call) error {
+	if err := g.Node.Connect(c.ctx, c.tenant); err != nil {
+		return err
+	}
 	return c.reply(http.StatusOK, g.Node.Connection(c.tenant))
 }

@@ -71,6 +71,8 @@ type Node interface {
 	Connection(tenant string) *client.Connection
 	// Provision makes the topics and logins match the policy's tenants.
 	Provision(ctx context.Context) error
+	// Connect gives a tenant its topics and logins, if Provision left that until they were asked for.
+	Connect(ctx context.Context, tenant string) error
 	// Sync returns once all that a tenant had sent to a stream, or if that is empty to any, has a verdict, and if sql is set, its rows.
 	Sync(ctx context.Context, tenant string, sql bool, stream string) error
 	// Query runs read-only SQL on a tenant's rows, or on all if tenant is empty.

@@ -42,6 +42,9 @@ func (g *Gateway) afterSource(c *call, change *events.PolicyChange) (any, error)
 	if change.Operation == control.Delete {
 		return nil, nil
 	}
+	if err := g.Node.Connect(c.ctx, c.tenant); err != nil { // its results need the out topic
+		return nil, err
+	}
 	if fault := g.Trail.Log.CheckSource(c.ctx, change.Resource.Source.Topic); fault != "" {
 		return map[string]string{"warning": fault}, nil
 	}

@@ -39,6 +39,7 @@ type Config struct {
 	MasterKeyFile    string   `placeholder:"PATH" help:"The master key, which all nodes on one log share. The default is master.key in the data folder."`
 	Partitions       int32    `default:"4" help:"Partitions of each stream, when the log is first made. The count never changes."`
 	OnDemand         bool     `help:"Start the embedded ClickHouse only at the first query, as the server that a hook starts does."`
+	EagerTenants     int      `default:"100" help:"On the embedded broker, how many tenants get topics and logins as they are created. Later ones get them when they first ask."`
 
 	Cluster `embed:""`
 

@@ -105,7 +105,9 @@ func (m *monitor) jobs() map[string][]string {
 		}
 		jobs["results."+f.name] = verdicts
 		for tenant := range m.policies.Latest().List(control.Tenants, events.DefaultTenant) {
-			jobs[stream.ForwardJob(f.name)] = append(jobs[stream.ForwardJob(f.name)], events.InTopic(tenant.ID, f.name))
+			if m.isConnected(tenant.ID) {
+				jobs[stream.ForwardJob(f.name)] = append(jobs[stream.ForwardJob(f.name)], events.InTopic(tenant.ID, f.name))
+			}
 		}
 	}
 	return jobs

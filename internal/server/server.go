@@ -54,6 +54,7 @@ type server struct {
 
 	provisioning sync.Mutex
 	provisioned  map[string]bool
+	connected    sync.Map // the same tenants, once their logins work, for those that can't wait for the lock
 
 	stops []func()
 	fail  context.CancelCauseFunc

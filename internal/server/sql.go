@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -148,7 +149,7 @@ func (s *server) provisionSQL(ctx context.Context, policy control.Policy) error 
 	}
 	logins := map[string]embedded.Login{}
 	for tenant := range policy.List(control.Tenants, events.DefaultTenant) {
-		if hasAudit(policy, tenant.ID) {
+		if s.provisioned[tenant.ID] && hasAudit(policy, tenant.ID) {
 			logins[tenant.ID] = s.tenantLogin(tenant.ID)
 		}
 	}
@@ -178,6 +179,9 @@ func (s *server) Query(ctx context.Context, tenant, format, query string) (io.Re
 		return nil, events.Reject(events.CodeForbidden, "the server has no read-only login: start it with --clickhouse-reader")
 	case s.engine == nil && tenant != "":
 		return nil, events.Reject(events.CodeForbidden, "on a ClickHouse server that is not Sluice's own, only the %s tenant's admins can run SQL here", events.DefaultTenant)
+	}
+	if err := s.Connect(ctx, cmp.Or(tenant, events.DefaultTenant)); err != nil {
+		return nil, err
 	}
 	if err := s.engineServing(ctx); err != nil {
 		return nil, err

@@ -62,7 +62,24 @@ func (s *server) bootstrap(ctx context.Context) (apiKey string, err error) {
 }
 
 // Provision implements gateway.Node.
-func (s *server) Provision(ctx context.Context) error {
+func (s *server) Provision(ctx context.Context) error { return s.provision(ctx, "") }
+
+// Connect implements gateway.Node.
+func (s *server) Connect(ctx context.Context, tenant string) error {
+	if s.isConnected(tenant) {
+		return nil
+	}
+	return s.provision(ctx, tenant)
+}
+
+func (s *server) isConnected(tenant string) bool {
+	_, connected := s.connected.Load(tenant)
+	return connected || !s.ownsBroker()
+}
+
+// provision leaves most tenants of the embedded broker until they ask. To add one, the broker rewrites all its
+// topics and logins, and ClickHouse restarts and reads all its users again.
+func (s *server) provision(ctx context.Context, asking string) error {
 	s.provisioning.Lock()
 	defer s.provisioning.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
@@ -71,9 +88,18 @@ func (s *server) Provision(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var logins map[string]bool // which also say who asked before a restart
+	if s.ownsBroker() {
+		if logins, err = s.log.Logins(ctx); err != nil {
+			return fmt.Errorf("list the Kafka logins: %w", err)
+		}
+	}
 	var added, streams []string
+	place := 0
 	for tenant := range policy.List(control.Tenants, events.DefaultTenant) {
-		if !s.provisioned[tenant.ID] {
+		place++
+		wanted := !s.ownsBroker() || place <= max(1, s.config.EagerTenants) || tenant.ID == asking || logins[tenantLoginPrefix+tenant.ID]
+		if wanted && !s.provisioned[tenant.ID] {
 			added = append(added, tenant.ID)
 		}
 	}
@@ -90,21 +116,21 @@ func (s *server) Provision(ctx context.Context) error {
 		}
 	}
 	if s.ownsBroker() {
-		if err := s.provisionLogins(ctx, policy, added); err != nil {
+		if err := s.provisionLogins(ctx, policy, logins, added); err != nil {
 			return err
 		}
 	}
 	for _, tenant := range added {
 		s.provisioned[tenant] = true
 	}
-	return s.provisionSQL(ctx, policy)
+	err = s.provisionSQL(ctx, policy)
+	for _, tenant := range added { // SQL logins hold even after an error
+		s.connected.Store(tenant, true)
+	}
+	return err
 }
 
-func (s *server) provisionLogins(ctx context.Context, policy control.Policy, added []string) error {
-	logins, err := s.log.Logins(ctx)
-	if err != nil {
-		return fmt.Errorf("list the Kafka logins: %w", err)
-	}
+func (s *server) provisionLogins(ctx context.Context, policy control.Policy, logins map[string]bool, added []string) (err error) {
 	if !logins[auditorLogin] {
 		err = s.log.GrantAuditor(ctx, auditorLogin, s.kafkaLogin(auditorLogin).Password)
 	}
@@ -135,7 +161,9 @@ func (s *server) kafkaLogin(username string) *client.Kafka {
 func (s *server) Connection(tenant string) *client.Connection {
 	connection := &client.Connection{
 		URL: s.url, Tenant: tenant, SchemaRegistry: s.url + gateway.RegistryPath, Certificate: s.certificate, CheckpointKey: s.trail.PublicKey(),
-		Kafka: s.kafkaLogin(tenantLoginPrefix + tenant), ClickHouse: s.sqlLogin(tenant),
+	}
+	if s.isConnected(tenant) {
+		connection.Kafka, connection.ClickHouse = s.kafkaLogin(tenantLoginPrefix+tenant), s.sqlLogin(tenant)
 	}
 	if o := &s.config.outside; o.registry != nil {
 		connection.SchemaRegistry, connection.OutsideRegistry = o.registry.URL, &client.OutsideRegistry{CA: o.registryCA}
