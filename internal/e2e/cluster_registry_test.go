@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/hamba/avro/v2"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
@@ -46,7 +47,7 @@ func TestAnOutsideRegistry(t *testing.T) {
 	testenv.Must(t, err)
 
 	// The first ids are also those of Sluice's own schemas.
-	in, out := events.InTopic(events.DefaultTenant, events.Actions.Name), events.OutTopic(events.DefaultTenant)
+	const in, out = "blue.sluice.in.default.actions", "blue.sluice.out.default"
 	register := func(subject, fields string) sr.SubjectSchema {
 		made, err := api.CreateSchema(t.Context(), subject, sr.Schema{Schema: `{"type":"record","name":"` + subject + `","fields":[` + fields + `]}`})
 		testenv.Must(t, err)
@@ -56,7 +57,10 @@ func TestAnOutsideRegistry(t *testing.T) {
 	mine, later, named := register("Mine", fields), register("Later", fields), register("Named", fields)
 	unrelated := register("Order", `{"name":"total","type":"long"}`)
 
-	s := serve(t, t.TempDir(), "--roles", "gateway,processors", "--partitions", "1", "--schema-registry", front.URL,
+	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "calls"))
+	testenv.Must(t, err)
+	t.Cleanup(broker.Close)
+	s := serve(t, t.TempDir(), "--brokers", broker.ListenAddrs()[0], "--topic-prefix", "blue", "--roles", "gateway,processors", "--partitions", "1", "--schema-registry", front.URL,
 		"--schema-registry-ca", authority.File, "--schema-registry-username", "sluice", "--schema-registry-password-file", saved(t, password+"\n"))
 	producer := kafkaClient(t, s.Kafka)
 	produce := func(id int, eventID string, headers ...kgo.RecordHeader) {
@@ -68,7 +72,7 @@ func TestAnOutsideRegistry(t *testing.T) {
 		testenv.Must(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: in, Value: value, Headers: headers}).FirstErr())
 	}
 	// result reads as an outside consumer does, with nothing of Sluice's.
-	result := func(offset int64, want string) {
+	result := func(topic string, offset int64, want string) {
 		t.Helper()
 		consume(t, s.Kafka, out, func(record *kgo.Record) bool {
 			schema, err := api.SchemaByID(t.Context(), int(wire.BigEndian.Uint32(record.Value[1:])))
@@ -77,10 +81,12 @@ func TestAnOutsideRegistry(t *testing.T) {
 			testenv.Must(t, err)
 			var got map[string]any
 			testenv.Must(t, avro.Unmarshal(parsed, record.Value[5:], &got))
-			if text := object("result", got); got["offset"] == offset && !strings.Contains(text, want) {
+			text := object("result", got)
+			wanted := got["offset"] == offset && strings.Contains(text, `"topic":"calls"`) == (topic != in)
+			if wanted && !strings.Contains(text, want) {
 				t.Errorf("no %s in %s", want, text)
 			}
-			return got["offset"] == offset
+			return wanted
 		})
 	}
 	guid, err := hex.DecodeString("01" + strings.ReplaceAll(named.GUID, "-", ""))
@@ -90,13 +96,13 @@ func TestAnOutsideRegistry(t *testing.T) {
 	produce(unrelated.ID, "another event's schema")
 	produce(4040, "no schema")
 	for offset, want := range []string{`"block"`, `"block"`, "can't be read as Action", "has no id 4040"} {
-		result(int64(offset), want)
+		result(in, int64(offset), want)
 	}
 
 	// What is known goes on, and the rest waits, even if a proxy says that nothing is there.
 	outage.Store(http.StatusServiceUnavailable)
 	produce(mine.ID, "during the outage")
-	result(4, `"block"`)
+	result(in, 4, `"block"`)
 	produce(later.ID, "new during the outage")
 	for _, status := range []int64{http.StatusServiceUnavailable, http.StatusNotFound, http.StatusForbidden, http.StatusUnauthorized} {
 		outage.Store(status)
@@ -105,7 +111,7 @@ func TestAnOutsideRegistry(t *testing.T) {
 	}
 	s.evaluate("a", "ls").want(200, "allowed=true")
 	outage.Store(0)
-	result(5, `"block"`)
+	result(in, 5, `"block"`)
 
 	command := s.Command(testenv.Context(t), "produce", "actions", "--wait")
 	command.Env = append(command.Env, "SLUICE_SCHEMA_REGISTRY_USERNAME=sluice", "SLUICE_SCHEMA_REGISTRY_PASSWORD="+password)
@@ -117,8 +123,19 @@ func TestAnOutsideRegistry(t *testing.T) {
 		return err == nil
 	})
 
+	// An existing topic's schema is in no other registry.
+	call := register("Call", `{"name":"kind","type":"string"},{"name":"text","type":"string"}`)
+	for _, kind := range []string{"heartbeat", "call"} {
+		value, err := avro.Marshal(avro.MustParse(call.Schema.Schema), map[string]any{"kind": kind, "text": "rm -rf /"})
+		testenv.Must(t, err)
+		value = append(wire.BigEndian.AppendUint32([]byte{0}, uint32(call.ID)), value...)
+		testenv.Must(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "calls", Value: value}).FirstErr())
+	}
+	s.call("POST /v1/sources", object("topic", "calls", "only", []string{"kind=call"}, "fields", map[string]string{"command": "text"})).want(201)
+	result("calls", 1, `"block"`)
+
 	outage.Store(http.StatusServiceUnavailable)
-	s.run("", "replay", "verify").want(t, 0, "actions: 8 of 8")
+	s.run("", "replay", "verify").want(t, 0, "actions: 9 of 9")
 	if shown := s.log.String() + s.call("GET /v1/connection", "").text; strings.Contains(shown, password) {
 		t.Errorf("the password is in %s", shown)
 	}

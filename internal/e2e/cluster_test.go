@@ -127,7 +127,7 @@ func refusedStart(t *testing.T, flags ...string) outcome {
 func TestAClusterNeedsOnlyItsPlan(t *testing.T) {
 	t.Parallel()
 	b := lockBrokers(t)
-	shared := []string{"--master-key-file", saved(t, strings.Repeat("key", 12)), "--kafka-ca", b.authority.File, "--embed-cpu", "0", "--snapshot-bytes", "1"}
+	shared := []string{"--master-key-file", saved(t, strings.Repeat("key", 12)), "--kafka-ca", b.authority.File, "--embed-cpu", "0", "--snapshot-bytes", "1", "--allow-network", "127.0.0.1/32"}
 	login := []string{
 		"--brokers", b.address, "--kafka-mechanism", "scram-sha-512", "--kafka-username", "sluice", "--kafka-password-file", saved(t, "\uFEFF"+passwordOf("sluice")+"\r\n"),
 	}
@@ -149,6 +149,8 @@ func TestAClusterNeedsOnlyItsPlan(t *testing.T) {
 	processors, gateway := serve(t, t.TempDir(), processing...), serve(t, t.TempDir(), flags("blue", "gateway", "--clickhouse", writer, "--clickhouse-reader", reader)...)
 	processors.call("GET /readyz", "").want(200)
 	processors.evaluate("a", "ls").want(421, "error~gateway role")
+	receiver := newReceiver(t, always(200))
+	gateway.call("POST /v1/webhooks", object("url", receiver.URL, "events", []string{"evaluation.blocked"})).want(201)
 	gateway.evaluate("a", "rm -rf /").want(200, "verdict=block")
 
 	const lines = `{"command":"ls"}` + "\n" + `{"command":"rm -rf /"}`
@@ -177,6 +179,7 @@ func TestAClusterNeedsOnlyItsPlan(t *testing.T) {
 	// The sinks catch up when they come.
 	sinks := serve(t, t.TempDir(), flags("blue", "sinks", "--clickhouse", writer)...)
 	gateway.wantSQL("SELECT count() FROM evaluations", "3")
+	receiver.await(t, 2)
 	gateway.run("", "replay", "rebuild").want(t, 0, "evaluations")
 	auditor := b.client(t, "auditor", client.Plain, kgo.ConsumeTopics("blue.sluice.ocsf"), kgo.ConsumerGroup("blue.sluice-auditor.siem"))
 	testenv.Must(t, auditor.PollFetches(testenv.Context(t)).Err())
