@@ -16,7 +16,7 @@ func (r *Record) JSON() ([]byte, error) {
 	return bytes.Clone(text), err
 }
 
-// AppendJSON appends what JSON returns. The parts that every verdict has are written without reflection, which would take four times as long.
+// AppendJSON appends what JSON returns. The parts that every verdict has are written without reflection, which is slow.
 func (r *Record) AppendJSON(text []byte) ([]byte, error) {
 	o := object{text: append(text, '{')}
 	o = o.number("class_uid", r.ClassUID).number("category_uid", r.CategoryUID).number("activity_id", r.ActivityID).number("type_uid", r.TypeUID)

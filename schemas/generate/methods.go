@@ -9,8 +9,8 @@ import (
 	"github.com/hamba/avro/v2"
 )
 
-// methods writes each record type's read and write, which call the Avro library's Reader and Writer field by field.
-// That is three times as fast as its reflection.
+// methods writes each record type's read and write, which call the Avro library's Reader and Writer field by field,
+// since its reflection is slow.
 type methods struct {
 	code bytes.Buffer
 	done map[string]bool
