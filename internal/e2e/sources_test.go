@@ -26,7 +26,7 @@ const toolCallSchema = `{"type": "record", "name": "ToolCall", "fields": [{"name
 func TestAnExistingTopicIsReadOnceAndLeftAsItIs(t *testing.T) {
 	t.Parallel()
 	const topic = "acme.events"
-	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, topic, "acme.later"), kfake.GroupMinSessionTimeout(time.Second))
+	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, topic, "acme.later", "acme.busy"), kfake.GroupMinSessionTimeout(time.Second))
 	testenv.Must(t, err)
 	t.Cleanup(broker.Close)
 	login, ctx := &client.Kafka{Brokers: broker.ListenAddrs()}, testenv.Context(t)
@@ -96,6 +96,19 @@ func TestAnExistingTopicIsReadOnceAndLeftAsItIs(t *testing.T) {
 		r, err := events.RejectedCodec.Decode(record.Value)
 		return err == nil && r.Tenant == "acme" && r.Topic == topic && r.Offset == 3
 	})
+
+	// Another agent may have another partition, which would not know a record that was read again.
+	changing := s.as(acme, "POST /v1/sources", object("topic", "acme.busy", "fields", map[string]string{"command": "c"})).want(201).field("id")
+	for round := range 6 {
+		var records []*kgo.Record
+		for range 500 {
+			records = append(records, &kgo.Record{Topic: "acme.busy", Value: []byte(`{"c": "ls"}`)})
+		}
+		testenv.Must(t, producer.ProduceSync(ctx, records...).FirstErr())
+		s.as(acme, "PATCH /v1/sources/"+changing, object("agent", fmt.Sprint("agent-", round))).want(200)
+		s.as(acme, "POST /v1/sync", "").want(200)
+	}
+	s.run("", "--tenant", "acme", "replay", "verify").want(t, 0, "actions: 3006 of 3006")
 
 	s.call("PATCH /v1/tenants/acme", `{"topics":[]}`).want(200)
 	testenv.Eventually(t, "the source to stop", func() bool {

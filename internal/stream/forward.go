@@ -74,13 +74,18 @@ func (f *Forwarder[I, V]) run(ctx context.Context, job string, topics ...kgo.Opt
 	defer committer.Wait()
 	committer.Go(func() { m.keepCommitting(ctx) })
 
+	// The batch in flight may finish. If it were read again under another mapping, another partition might get it.
+	finishing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(parting, giveUp) })()
+
 	for ctx.Err() == nil {
 		arrivals, done := f.poll(ctx, m.client)
 		if f.skip != nil {
 			arrivals = slices.DeleteFunc(arrivals, f.skip)
 		}
 		// Sending a batch again is safe, since the processor drops what it has seen.
-		if f.Log.keepRunning(ctx, m.job, func() error { return f.forward(ctx, arrivals) }) == nil {
+		if f.Log.keepRunning(finishing, m.job, func() error { return f.forward(finishing, arrivals) }) == nil {
 			for at, next := range done {
 				m.save(at, progress{offset: next})
 			}
