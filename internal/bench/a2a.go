@@ -97,7 +97,7 @@ func (c a2aCaller) openStream(ctx context.Context, n int, leave bool) error {
 		defer response.Body.Close()
 	}
 	if line, err := bufio.NewReader(response.Body).ReadString('\n'); !strings.Contains(line, "artifact-update") {
-		return fmt.Errorf("a stream began with %.300q, %w", line, err)
+		return errors.Join(fmt.Errorf("a stream began with %.300q", line), err)
 	}
 	return nil
 }

@@ -75,18 +75,26 @@ func (s *scene) chores() []chore {
 // A reading has the means of one thirtieth of a soak, since a heap goes up and down with each collection.
 type reading struct{ live, resident, goroutines, files, clickhouse float64 }
 
+func (s *scene) scrape(ctx context.Context) ([]byte, error) {
+	response, err := s.api.Send(ctx, http.MethodGet, "/metrics", nil)
+	if isBusy(err) {
+		return s.scrape(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
+}
+
 func (s *scene) read(ctx context.Context, over time.Duration) (mean reading, err error) {
 	const samples = 6
 	for range samples {
 		if err := sleep(ctx, over/samples); err != nil {
 			return mean, err
 		}
-		response, err := s.api.Send(ctx, http.MethodGet, "/metrics", nil)
+		text, err := s.scrape(ctx)
 		if err != nil {
-			return mean, err
-		}
-		text, err := io.ReadAll(response.Body)
-		if err = errors.Join(err, response.Body.Close()); err != nil {
 			return mean, err
 		}
 		metric := func(name string) (value float64) {
@@ -107,7 +115,7 @@ func (s *scene) read(ctx context.Context, over time.Duration) (mean reading, err
 func (b *bench) soak(ctx context.Context) error {
 	return b.withScene(ctx, func(s *scene) error {
 		chores := s.chores()
-		done, refused := make([]int, len(chores)), make([]int, len(chores))
+		tried, failures := make([]int, len(chores)), make([][]error, len(chores))
 		var series []reading
 		loading, stop := context.WithCancel(ctx)
 		defer stop()
@@ -115,14 +123,10 @@ func (b *bench) soak(ctx context.Context) error {
 		for i, c := range chores {
 			group.Go(func(loading context.Context) error {
 				for ticks := time.Tick(c.every); loading.Err() == nil; <-ticks {
-					switch err := c.do(ctx); {
-					case err == nil:
-						done[i]++
-					case isBusy(err):
-						refused[i]++
-					default:
-						return fmt.Errorf("%s: %w", c.name, err)
+					if err := c.do(ctx); err != nil {
+						failures[i] = append(failures[i], err)
 					}
+					tried[i]++
 				}
 				return nil
 			})
@@ -146,9 +150,14 @@ func (b *bench) soak(ctx context.Context) error {
 		if err := group.Wait(); err != nil {
 			return err
 		}
+		all, failed := 0, 0
 		for i, c := range chores {
-			report("  "+c.name, "%d times, and %d more got a 503", done[i], refused[i])
+			all, failed = all+tried[i], failed+len(failures[i])
+			if report("  "+c.name, "%d times", tried[i]); failures[i] != nil {
+				report("    of which failed", "%d, the first with: %.200v", len(failures[i]), failures[i][0])
+			}
 		}
+		b.atLeast("calls that succeeded in the soak", "%.2f%%", 100*float64(all-failed)/float64(all), 100)
 		report("  a webhook delivery", "%d times", s.delivered.Load())
 		b.levels(series)
 		return s.settle(ctx)
