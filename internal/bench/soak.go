@@ -87,10 +87,10 @@ func (s *scene) scrape(ctx context.Context) ([]byte, error) {
 	return io.ReadAll(response.Body)
 }
 
-func (s *scene) read(ctx context.Context, over time.Duration) (mean reading, err error) {
+func (s *scene) read(ctx context.Context, until time.Time) (mean reading, err error) {
 	const samples = 6
-	for range samples {
-		if err := sleep(ctx, over/samples); err != nil {
+	for i := range samples {
+		if err := sleep(ctx, time.Until(until)/time.Duration(samples-i)); err != nil {
 			return mean, err
 		}
 		text, err := s.scrape(ctx)
@@ -136,7 +136,7 @@ func (b *bench) soak(ctx context.Context) error {
 			fmt.Println("minute  live heap MB  resident MB  goroutines  open files  ClickHouse MB  cores: server  ClickHouse")
 			for start := time.Now(); len(series) < soakReadings; {
 				began, used := time.Now(), meter(s.Server)
-				r, err := s.read(ctx, b.soakTime/soakReadings)
+				r, err := s.read(ctx, start.Add(b.soakTime*time.Duration(len(series)+1)/soakReadings))
 				if err != nil {
 					return err
 				}

@@ -36,6 +36,7 @@ func (t tour) kinds() []kind {
 	return []kind{
 		{"tenants", object{"id": name}, []string{"--id", name}, []string{"--name", "n"}},
 		{"plans", object{"id": name}, []string{"--id", name}, []string{"--max-channels", "9"}},
+		{"sources", object{"topic": name, "fields": object{"command": "c"}}, []string{"--topic", name, "--command", "c"}, []string{"--agent", "a"}},
 		{"keys", object{}, nil, []string{"--name", "n"}},
 		{"judges", object{"id": name, "url": t.receiver, "model": "m"}, []string{"--id", name, "--url", t.receiver, "--model", "m"}, []string{"--model", "n"}},
 		{"webhooks", object{"url": t.receiver, "events": []string{"evaluation.blocked"}}, []string{"--url", t.receiver, "--events", "evaluation.blocked"}, []string{"--name", "n"}},
