@@ -126,13 +126,13 @@ func (r *race) run(ctx context.Context) error {
 
 // warm floods an entrant until Java's compiler has stopped making it cheaper. A short run gives that less time.
 func (r *race) warm(ctx context.Context, e *entrant, input *spool) error {
-	for gaining := true; gaining && (!r.short || e.sent < 1_000_000); {
+	for gaining := true; gaining && (!r.short || e.sent < 5*r.events); {
 		before := e.cpu
 		e.score = score{}
 		if err := r.flood(ctx, e, input); err != nil {
 			return err
 		}
-		gaining = e.cpu < before*97/100 || e.sent < 2_000_000
+		gaining = e.cpu < before*97/100 || e.sent < 4*r.events
 	}
 	return nil
 }
