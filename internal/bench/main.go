@@ -150,6 +150,13 @@ func (b *bench) run() error {
 	return errors.Join(append(failures, printTable(os.Stdout, b.rows))...)
 }
 
+func (b *bench) tries() int {
+	if b.short {
+		return 1
+	}
+	return rounds
+}
+
 // withNode runs measure against a new server, with its default settings but for the flags.
 func (b *bench) withNode(ctx context.Context, measure func(*launch.Server) error, flags ...string) error {
 	data, err := os.MkdirTemp("", "sluice-bench")

@@ -91,11 +91,7 @@ func (b *bench) streams(ctx context.Context) error {
 }
 
 func (r *race) run(ctx context.Context) error {
-	counted := rounds
-	if r.short {
-		counted = 1
-	}
-	for round := range 1 + counted {
+	for round := range 1 + r.tries() {
 		input, err := newSpool(r.corpus.action, r.next, r.next+r.events)
 		if err != nil {
 			return err

@@ -24,7 +24,7 @@ func consolePages() (pages []string, err error) {
 }
 
 // console shows each page in Chromium, until it has its data. The CPU time is the server's; the browser's shows in the wall time.
-func (t tour) console(tries int) {
+func (t tour) console() {
 	pages, err := consolePages()
 	t.check("the console", err)
 	allocator, stop := chromedp.NewExecAllocator(t.ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU,
@@ -54,7 +54,7 @@ func (t tour) console(tries int) {
 	id := t.post("/v1/evaluate", object{"command": getsBlocked, "agent": agent}).field("audit_id")
 	queries := map[string]string{"timeline": "agent=" + agent, "moment": "agent=" + agent, "verdict": "id=" + id, "search": "q=git+status"}
 	follows := map[string]string{"overview": history, "search": history, "delegations": history, "policy": policy, "keys": policy}
-	for range tries {
+	for range t.tries() {
 		for _, page := range pages {
 			t.following(follows[page]).time("console page "+page, func() (time.Duration, error) {
 				visit := fmt.Sprintf(`(history.pushState(null, "", "#/%s?%s"), dispatchEvent(new HashChangeEvent("hashchange")))`, page, queries[page])

@@ -29,7 +29,6 @@ const (
 )
 
 const (
-	tries = 3
 	// A step is flagged if its CPU time grows this many times faster than its job, unless it still takes too little to matter.
 	tolerance = 2.5
 	trifle    = 25 * time.Millisecond
@@ -46,7 +45,7 @@ type survey struct {
 // wideInput, wideHistory and widePolicy each grow one thing tenfold, and flag the steps that grow faster than their jobs.
 func (b *bench) wideInput(ctx context.Context) error {
 	return b.survey(ctx, input, "a 256 KiB command or a 10 MB reply", func(t tour, part int) error {
-		for range tries {
+		for range t.tries() {
 			t.largeInputs(part)
 		}
 		return nil
@@ -123,7 +122,7 @@ func (b *bench) survey(ctx context.Context, grown, size string, visit func(t tou
 func byText(a, b error) int { return strings.Compare(a.Error(), b.Error()) }
 
 func (t tour) everything() error {
-	for range tries {
+	for range t.tries() {
 		for _, steps := range []func(){
 			t.actionRoutes, t.delegationRoutes, t.laceRoutes, t.auditRoutes, t.actionCommands, t.auditCommands, t.delegationCommands,
 			t.policyRoutes, t.policyCommands, t.kafkaStreams,
@@ -131,7 +130,7 @@ func (t tour) everything() error {
 			steps()
 		}
 	}
-	t.console(tries)
+	t.console()
 	t.wholeLog()
 	return t.restart()
 }
