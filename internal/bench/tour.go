@@ -164,7 +164,8 @@ func (t tour) pipe(input, command string, arguments ...string) answer {
 	process.Env = []string{"HOME=" + t.folder, "SLUICE_DATA=" + t.Data, "PATH=" + os.Getenv("PATH")}
 	process.Dir, process.Stdin, process.Stdout, process.Stderr = t.folder, strings.NewReader(input), &output, &complaints
 	t.time("sluice "+command, func() (time.Duration, error) {
-		if err := process.Run(); err != nil {
+		// The server is degraded by the tour's source, whose topic is missing.
+		if err := process.Run(); err != nil && (command != "status" || process.ProcessState.ExitCode() != 1) {
 			return 0, fmt.Errorf("%w: %s%s", err, &complaints, &output)
 		}
 		return process.ProcessState.UserTime() + process.ProcessState.SystemTime(), nil
