@@ -182,7 +182,7 @@ func (t tour) largeInputs(part int) {
 	prose := func(size int) string {
 		return strings.ToValidUTF8(strings.Repeat(t.agent.prose, 1+size/len(t.agent.prose))[:size], "")
 	}
-	line := `{"command":` + string(a2a.Quote(command)) + "}"
+	line := `{"command":` + a2a.Quote(command) + "}"
 	t.post("/v1/tasks", line)
 	t.pipe(line, "check")
 	t.pipe(line, "produce", "actions", "--wait")
