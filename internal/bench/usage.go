@@ -63,6 +63,9 @@ func meter(server *launch.Server) func() usage {
 	node, engine, self := processOf(server), processOf(server).child(), process(os.Getpid())
 	was := usage{node.cpu(), engine.cpu(), self.cpu()}
 	return func() usage {
+		if now := node.child(); now != engine { // it has restarted, and the old one's time is lost
+			engine, was.clickhouse = now, 0
+		}
 		return usage{node.cpu() - was.server, engine.cpu() - was.clickhouse, self.cpu() - was.load}
 	}
 }
