@@ -188,6 +188,7 @@ func (t tour) wholeLog() {
 	t.with("of all").get("/v1/audit/export")
 	t.post("/v1/backtest", object{"policy": benchPack})
 	t.post("/v1/rebuild", nil)
+	t.run("replay rebuild")
 	t.run("replay verify")
 	t.run("verify log")
 	archive := t.newPath()
