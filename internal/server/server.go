@@ -52,9 +52,10 @@ type server struct {
 	engine         *embedded.Engine
 	writer, reader *clickhouse.DB
 
-	provisioning sync.Mutex
-	provisioned  map[string]bool
-	connected    sync.Map // the same tenants, once their logins work, for those that can't wait for the lock
+	provisioning  sync.Mutex
+	provisionedAt int64 // a version of the policy
+	provisioned   map[string]bool
+	connected     sync.Map // the same tenants, once their logins work, for those that can't wait for the lock
 
 	stops []func()
 	fail  context.CancelCauseFunc

@@ -80,8 +80,15 @@ func (s *server) isConnected(tenant string) bool {
 // provision leaves most tenants of the embedded broker until they ask. To add one, the broker rewrites all its
 // topics and logins, and ClickHouse restarts and reads all its users again.
 func (s *server) provision(ctx context.Context, asking string) error {
+	needed, err := s.policies.Current(ctx)
+	if err != nil {
+		return err
+	}
 	s.provisioning.Lock()
 	defer s.provisioning.Unlock()
+	if asking == "" && s.provisionedAt >= needed.Version { // a caller ahead in the queue has done it
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	policy, err := s.policies.Current(ctx)
@@ -123,7 +130,9 @@ func (s *server) provision(ctx context.Context, asking string) error {
 	for _, tenant := range added {
 		s.provisioned[tenant] = true
 	}
-	err = s.provisionSQL(ctx, policy)
+	if err = s.provisionSQL(ctx, policy); err == nil {
+		s.provisionedAt = policy.Version
+	}
 	for _, tenant := range added { // SQL logins hold even after an error
 		s.connected.Store(tenant, true)
 	}
