@@ -31,6 +31,7 @@ CREATE TABLE IF NOT EXISTS evaluations (
     secrets        Array(LowCardinality(String)) COMMENT 'The kinds of secret that were masked',
     {log_columns},
     INDEX by_id audit_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX by_agent agent TYPE bloom_filter(0.01) GRANULARITY 8,
     INDEX by_words lower(command) TYPE text(tokenizer = 'splitByNonAlpha')
 ) {engine} ORDER BY (tenant, time) {settings};
 
