@@ -47,7 +47,7 @@ func (s *space) check(bytes int) error {
 	var stat unix.Statfs_t
 	// A file system that does not tell its size is left to fail the write.
 	if unix.Statfs(s.dir, &stat) != nil || stat.Blocks == 0 || stat.Bavail*uint64(stat.Bsize) >= uint64(reserveBytes+bytes) {
-		return nil
+		return nil //nolint:nilerr // see above
 	}
 	return s.fail(fmt.Errorf("the disk of %s is full: it needs more than %d MiB free", s.dir, (reserveBytes+bytes)>>20))
 }
