@@ -50,7 +50,7 @@ bench-short: bench
 
 chaos:
 	go run ./internal/chaos $(CHAOS)
-	go run ./internal/chaos -unchained -faults 24 -events 30000
+	go run ./internal/chaos -unchained -faults 32 -events 30000
 
 # PLATFORMS="linux/arm64 darwin/arm64" builds for those instead of this machine.
 dist:

@@ -77,7 +77,7 @@ func (b *bench) takeover(ctx context.Context) (err error) {
 
 func (s *succession) start(ctx context.Context, data string, flags ...string) (n *successor, err error) {
 	n = &successor{}
-	n.Server, err = launch.Serve(ctx, s.binary, data, n, append(flags, "--embed-cpu", "0", "--partitions", fmt.Sprint(takeoverPartitions))...)
+	n.Server, err = launch.Serve(ctx, s.binary, data, n, append(flags, "--log-level", "debug", "--embed-cpu", "0", "--partitions", fmt.Sprint(takeoverPartitions))...)
 	return n, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -18,12 +19,18 @@ type fault struct {
 	cause func(s *storm, ctx context.Context, victim int, random *rand.Rand) error
 }
 
+// A lane has faults that follow each other, each after a pause of up to so long.
+type lane struct {
+	pause  time.Duration
+	faults []fault
+}
+
 // In a round, the lanes run at the same time, and each has its faults in a new order.
-var lanes = [][]fault{
-	{{"kill node", (*storm).killNode}, {"freeze owner", (*storm).freezeOwner}, {"isolate owner", (*storm).isolateOwner}, {"restart node", (*storm).restartNode}},
-	{{"kill broker", (*storm).killBroker}},
-	{{"kill ClickHouse", (*storm).killClickHouse}},
-	{{"cut node", (*storm).cutNode}, {"cut node", (*storm).cutNode}, {"cut receivers", (*storm).cutReceivers}},
+var lanes = []lane{
+	{time.Second, []fault{{"kill node", (*storm).killNode}, {"freeze owner", (*storm).freezeOwner}, {"isolate owner", (*storm).isolateOwner}, {"restart node", (*storm).restartNode}}},
+	{16 * time.Second, []fault{{"kill broker", (*storm).killBroker}}},
+	{16 * time.Second, slices.Repeat([]fault{{"kill ClickHouse", (*storm).killClickHouse}}, 2)},
+	{7 * time.Second, slices.Repeat([]fault{{"cut node", (*storm).cutNode}, {"cut node", (*storm).cutNode}, {"cut receivers", (*storm).cutReceivers}}, 3)},
 }
 
 // A storm causes faults while the load runs.
@@ -47,7 +54,7 @@ func (s *storm) total() (total int) {
 func (s *storm) run(ctx context.Context, p plan) error {
 	perRound := 0
 	for _, lane := range lanes {
-		perRound += len(lane)
+		perRound += len(lane.faults)
 	}
 	rounds := (p.faults + perRound - 1) / perRound
 	stop := s.load.run(ctx, (p.events+rounds-1)/rounds)
@@ -70,12 +77,12 @@ func (s *storm) run(ctx context.Context, p plan) error {
 	}
 }
 
-func (s *storm) runLane(ctx context.Context, lane []fault, random *rand.Rand) error {
-	for _, i := range random.Perm(len(lane)) {
-		if !sleep(ctx, upTo(random, 16*time.Second/time.Duration(len(lane)*len(lane)))) {
+func (s *storm) runLane(ctx context.Context, lane lane, random *rand.Rand) error {
+	for _, i := range random.Perm(len(lane.faults)) {
+		if !sleep(ctx, upTo(random, lane.pause)) {
 			return ctx.Err()
 		}
-		f, victim, began := lane[i], random.IntN(size), time.Now()
+		f, victim, began := lane.faults[i], random.IntN(size), time.Now()
 		if err := f.cause(s, ctx, victim, random); err != nil {
 			return fmt.Errorf("%s %d, from %s: %w", f.name, victim, began.Format(time.TimeOnly), err)
 		}

@@ -2,7 +2,7 @@ package e2e
 
 import (
 	"io"
-	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -17,8 +17,13 @@ func TestStartUpOutlastsPassingFaultsOfTheBrokers(t *testing.T) {
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1))
 	testenv.Must(t, err)
 	t.Cleanup(broker.Close)
-	broker.ControlKey(int16(kmsg.ApiVersions), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, io.EOF, true })
+	var met atomic.Int32
+	broker.ControlKey(int16(kmsg.ApiVersions), func(kmsg.Request) (kmsg.Response, error, bool) {
+		met.Add(1)
+		return nil, io.EOF, true
+	})
 	broker.ControlKey(int16(kmsg.DescribeConfigs), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		met.Add(1)
 		response := request.ResponseKind().(*kmsg.DescribeConfigsResponse)
 		for _, asked := range request.(*kmsg.DescribeConfigsRequest).Resources {
 			response.Resources = append(response.Resources, kmsg.DescribeConfigsResponseResource{
@@ -29,7 +34,7 @@ func TestStartUpOutlastsPassingFaultsOfTheBrokers(t *testing.T) {
 	})
 	s := serve(t, t.TempDir(), "--brokers", broker.ListenAddrs()[0], "--on-demand", "--embed-cpu", "0", "--partitions", "1")
 	s.evaluate("a", "ls").want(200, "allowed=true")
-	if !strings.Contains(s.log.String(), "will start again") {
-		t.Error("no fault was met")
+	if met.Load() != 2 {
+		t.Errorf("%d of the 2 faults were met", met.Load())
 	}
 }

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"fmt"
+	"log/slog"
 )
 
 // A Runner decides a stream's inputs, on whichever of its partitions this node is given.
@@ -35,9 +36,13 @@ func (r *Runner[I, V]) Start() func(context.Context) error {
 		starting = errStarting
 	}
 	r.Log.setFault(job, starting)
+	level := slog.LevelInfo
+	if r.Log.config.AwaitRecords != nil { // the only node of its broker gets them all
+		level = slog.LevelDebug
+	}
 	joined := func(partitions []int32) {
 		if len(partitions) > 0 {
-			r.Log.logger.Info("got partitions", "job", job, "partitions", partitions)
+			r.Log.logger.Log(context.Background(), level, "got partitions", "job", job, "partitions", partitions)
 		}
 		for _, partition := range partitions {
 			r.Log.setFault(name(partition), starting)
