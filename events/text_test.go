@@ -26,7 +26,10 @@ func TestTextIsTheSameHoweverItWasSaved(t *testing.T) {
 		}
 	}
 	var numbers []int
-	for line := range events.Lines(iotest.OneByteReader(strings.NewReader("a\r\n\r\nb\r\rc\nd"))) {
+	for line, err := range events.Lines(iotest.OneByteReader(strings.NewReader("a\r\n\r\nb\r\rc\nd"))) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		numbers = append(numbers, line.Number)
 	}
 	if got := fmt.Sprint(numbers); got != "[1 3 5 6]" {

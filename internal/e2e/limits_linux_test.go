@@ -82,9 +82,11 @@ func (p probe) send(pause time.Duration) error {
 	sent := make(chan int, 1)
 	go func() {
 		total, err := io.WriteString(conn, p.start)
-		for n := 0; err == nil && p.again != "" && total < vast; total += n {
+		for err == nil && p.again != "" && total < vast {
 			time.Sleep(pause)
+			var n int
 			n, err = io.WriteString(conn, p.again)
+			total += n
 		}
 		sent <- total
 	}()
