@@ -49,7 +49,7 @@ func (o *owner[I, V]) run(ctx context.Context, folded func(), passed func(next i
 	}
 	defer work.close()
 	var patience time.Duration
-	if o.Log.config.AwaitRecords != nil { // the broker is in this process
+	if o.Log.alone() {
 		patience = echoPatience
 	}
 	work.listen(o.Log.echoOf(o.work()), patience)

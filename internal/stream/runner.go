@@ -37,7 +37,7 @@ func (r *Runner[I, V]) Start() func(context.Context) error {
 	}
 	r.Log.setFault(job, starting)
 	level := slog.LevelInfo
-	if r.Log.config.AwaitRecords != nil { // the only node of its broker gets them all
+	if r.Log.alone() { // it gets them all
 		level = slog.LevelDebug
 	}
 	joined := func(partitions []int32) {

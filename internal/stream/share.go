@@ -22,7 +22,7 @@ func (l *Log) share(ctx context.Context, job, topic string, joined func([]int32)
 // awaitWork holds a job back, with all its connections and buffers, while its topics have never had a record.
 // It returns false if ctx ends first.
 func (l *Log) awaitWork(ctx context.Context, match func(topic string) bool) bool {
-	return l.config.AwaitRecords == nil || l.config.AwaitRecords(ctx, match)
+	return !l.alone() || l.config.AwaitRecords(ctx, match)
 }
 
 func (l *Log) hasWork(match func(topic string) bool) bool {
@@ -90,3 +90,6 @@ func (l *Log) shareNow(ctx context.Context, job, topic string, joined func([]int
 	m.leave()
 	return nil
 }
+
+// alone reports whether the broker is in this process, so that no other node uses it.
+func (l *Log) alone() bool { return l.config.AwaitRecords != nil }
