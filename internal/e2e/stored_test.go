@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"crypto/sha256"
-	"encoding"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -17,6 +16,8 @@ import (
 	"example.com/sluice/events/client"
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/internal/testenv"
+	"example.com/sluice/processors/snapshot"
+	"example.com/sluice/processors/snapshot/snapshottest"
 	"example.com/sluice/replay"
 	"example.com/sluice/schemas"
 )
@@ -158,10 +159,7 @@ func wantBaseIsTheFold[I, V any](t *testing.T, p *stream.Processor[I, V], expire
 		return nil
 	}))
 	saved := func(m *stream.Machine[I, V]) any {
-		data, err := m.State().(encoding.BinaryMarshaler).MarshalBinary()
-		testenv.Must(t, err)
-		state := p.New()
-		testenv.Must(t, state.(encoding.BinaryUnmarshaler).UnmarshalBinary(data))
+		state := snapshottest.Copy(m.State().(snapshot.State), p.New().(snapshot.State))
 		return []any{state, m.Link(new(I), 0, 0)}
 	}
 	if !reflect.DeepEqual(saved(opened), saved(folded)) {

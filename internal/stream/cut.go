@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +30,7 @@ type Cut struct {
 	Clock time.Time `json:"clock"`
 	// Leaves has the hashes of the expired records after the last whole tile, which proofs of later ones need.
 	Leaves []byte `json:"leaves"`
-	// Snapshot is its hash.
+	// Snapshot is its SHA-256.
 	Snapshot []byte    `json:"snapshot"`
 	Signed   time.Time `json:"signed"`
 }
@@ -192,11 +191,11 @@ func (c *Cut) message(suffix string, value []byte) Message {
 	return Message{Topic: BaseTopic(c.Stream), Partition: c.Partition, Key: []byte(c.keyPrefix() + suffix), Value: value}
 }
 
-func (c *Cut) chunks(snapshot []byte) (chunks []Message) {
-	for chunk := range slices.Chunk(snapshot, chunkBytes) {
-		chunks = append(chunks, c.message(fmt.Sprint("/", len(chunks)), chunk))
+func (c *Cut) messages(snapshot chunks) (messages []Message) {
+	for i, chunk := range snapshot {
+		messages = append(messages, c.message(fmt.Sprint("/", i), chunk))
 	}
-	return chunks
+	return messages
 }
 
 // scanBase calls each for the records of one base.
@@ -211,15 +210,14 @@ func (l *Log) scanBase(ctx context.Context, cut *Cut, each func(suffix string, r
 }
 
 // readBase returns the snapshot that a cut names. A write that was tried again leaves some chunks twice.
-func (l *Log) readBase(ctx context.Context, cut *Cut) (data []byte, err error) {
-	next := 0
+func (l *Log) readBase(ctx context.Context, cut *Cut) (data chunks, err error) {
 	err = l.scanBase(ctx, cut, func(suffix string, raw *kgo.Record) error {
-		if suffix == fmt.Sprint("/", next) {
-			data, next = append(data, raw.Value...), next+1
+		if suffix == fmt.Sprint("/", len(data)) {
+			data = append(data, raw.Value)
 		}
 		return nil
 	})
-	if hash := HashOf(data); err != nil || bytes.Equal(hash[:], cut.Snapshot) {
+	if err != nil || bytes.Equal(data.hash(), cut.Snapshot) {
 		return data, err
 	}
 	return nil, l.overtaken(ctx, cut.Stream, cut.Partition, cut.Start(), fmt.Errorf(

@@ -16,6 +16,7 @@ import (
 	"example.com/sluice/events/client"
 	"example.com/sluice/internal/testenv"
 	"example.com/sluice/processors/control"
+	"example.com/sluice/processors/snapshot"
 )
 
 type (
@@ -44,12 +45,9 @@ func (c *counter) Decide(_ control.Policy, at events.Link, in *input) *verdict {
 	return v
 }
 
-func (c *counter) Evolve(*verdict)                { c.count++; c.folded.Add(1) }
-func (c *counter) MarshalBinary() ([]byte, error) { return []byte(strconv.Itoa(c.count)), nil }
-func (c *counter) UnmarshalBinary(data []byte) (err error) {
-	c.count, err = strconv.Atoi(string(data))
-	return err
-}
+func (c *counter) Evolve(*verdict)         { c.count++; c.folded.Add(1) }
+func (c *counter) Save(w *snapshot.Writer) { w.Put(c.count) }
+func (c *counter) Load(r *snapshot.Reader) { r.Get(&c.count) }
 
 var lastStream atomic.Int64
 

@@ -75,9 +75,8 @@ func (f *Forwarder[I, V]) run(ctx context.Context, job string, topics ...kgo.Opt
 	committer.Go(func() { m.keepCommitting(ctx) })
 
 	// The batch in flight may finish. If it were read again under another mapping, another partition might get it.
-	finishing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	finishing, giveUp := withGrace(ctx)
 	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(parting, giveUp) })()
 
 	for ctx.Err() == nil {
 		arrivals, done := f.poll(ctx, m.client)

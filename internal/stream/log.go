@@ -260,6 +260,13 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
+// withGrace returns a context that ends a moment after ctx does.
+func withGrace(ctx context.Context) (context.Context, func()) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(parting, cancel) })
+	return longer, func() { stop(); cancel() }
+}
+
 // hurry makes a job on this node write and commit what it holds, without waiting for a fuller batch.
 func (l *Log) hurry(job string) {
 	l.mu.Lock()

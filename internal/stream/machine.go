@@ -26,7 +26,7 @@ type Processor[I, V any] struct {
 	Partition func(input *I, partitions int32) int32
 	// Detached, if set, reports whether a verdict shares nothing with the state, so that others may read it as it is.
 	Detached func(*V) bool
-	// SnapshotVersion is set if the state implements encoding.BinaryMarshaler and its inverse.
+	// SnapshotVersion is set if the state is a snapshot.State.
 	SnapshotVersion string
 }
 

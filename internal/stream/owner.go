@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sourcegraph/conc"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/sluice/events"
@@ -26,6 +27,7 @@ type owner[I, V any] struct {
 	accepted    Cursor
 	// unsaved counts verdict bytes since the last snapshot, whose size was snapshotSize.
 	unsaved, snapshotSize int
+	saving                conc.WaitGroup
 }
 
 var errRival = errors.New("another owner's verdict was accepted")
@@ -58,19 +60,25 @@ func (o *owner[I, V]) run(ctx context.Context, folded func(), passed func(next i
 		o.keeping = &keeping[I, V]{Keeper: keeper, parked: map[string][]question{}, moved: keeper.Open()}
 	}
 	folded()
+	// The batch in hand may finish, since a snapshot can hold only what the log has accepted.
+	finishing, giveUp := withGrace(ctx)
+	defer o.saving.Wait()
+	defer giveUp()
 	for {
-		if err := o.keep(ctx, work.next); err != nil {
-			return err
+		var inputs []*kgo.Record
+		if err = o.keep(ctx, work.next); err == nil {
+			passed(work.next)
+			inputs, err = o.poll(ctx, work)
 		}
-		passed(work.next)
-		inputs, err := o.poll(ctx, work)
 		if ctx.Err() != nil {
-			return o.snapshotOnLeaving()
+			o.snapshot(finishing)
+			o.saving.Wait()
+			return nil
 		}
 		if err != nil {
 			return err
 		}
-		if err := o.settle(ctx, inputs); err != nil {
+		if err := o.settle(finishing, inputs); err != nil {
 			return err
 		}
 	}
@@ -125,7 +133,7 @@ func (o *owner[I, V]) settle(ctx context.Context, inputs []*kgo.Record) error {
 			return err
 		}
 	}
-	if o.unsaved > max(o.SnapshotBytes, 2*o.snapshotSize) {
+	if o.unsaved > max(o.SnapshotBytes, o.snapshotSize) {
 		o.snapshot(ctx)
 	}
 	return nil

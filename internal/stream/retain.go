@@ -102,13 +102,12 @@ func (r *Retainer[I, V]) writeBase(ctx context.Context, cut *Cut, machine *Machi
 	if err != nil {
 		return err
 	}
-	hash := HashOf(data)
-	cut.Snapshot, cut.Signed = hash[:], Now()
+	cut.Snapshot, cut.Signed = data.hash(), Now()
 	signed, err := r.Seal(ctx, cut)
 	if err != nil {
 		return err
 	}
-	if err := r.Log.Write(ctx, cut.chunks(data)...); err != nil {
+	if err := r.Log.Write(ctx, cut.messages(data)...); err != nil {
 		return err
 	}
 	if _, err := MachineAt(ctx, r.Log, r.Processor, cut.Partition, *cut); err != nil {
@@ -144,11 +143,8 @@ func MachineAt[I, V any](ctx context.Context, l *Log, p *Processor[I, V], partit
 	if err != nil {
 		return nil, err
 	}
-	saved, err := decodeSnapshot(data)
-	if err == nil {
-		err = machine.load(saved)
-	}
-	if err != nil {
+	saved, rest := openSnapshot(data)
+	if err := machine.load(saved, rest); err != nil {
 		return nil, fmt.Errorf("%w: the snapshot of version %q on %s partition %d does not open: %w", ErrDamaged, saved.Version, BaseTopic(p.Name), partition, err)
 	}
 	return machine, nil

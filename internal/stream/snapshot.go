@@ -1,84 +1,78 @@
 package stream
 
 import (
-	"bytes"
 	"context"
-	"encoding"
-	"encoding/gob"
 	"errors"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/sluice/processors/snapshot"
 )
 
-// An owner's snapshot is a cache: one that is missing, partial or of another version is ignored, and the
-// partition is folded from its start. Its chunks are records that share its hash as their key.
-//
-// A base holds one too, which later releases must open. Gob matches fields by name, so none here or in a state may be renamed.
-type snapshot struct {
+// A preamble comes before the state in a snapshot. An owner's snapshot is a cache: one that is missing, partial or of
+// another version is ignored, and the partition is folded from its start. Its chunks are records that share its hash as their key.
+type preamble struct {
 	Version string
 	Cursor  Cursor
 	Head    head
-	State   []byte
 }
 
-const chunkBytes = 512 << 10
-
+// snapshot encodes the state at once, and writes it while the owner goes on.
 func (o *owner[I, V]) snapshot(ctx context.Context) {
 	if o.Processor.SnapshotVersion == "" || o.unsaved == 0 {
 		return
 	}
-	o.unsaved = 0
-	if err := o.writeSnapshot(ctx); err != nil {
-		o.Log.logger.Warn("snapshot not saved", "stream", o.Processor.Name, "partition", o.partition, "error", err)
-	}
+	o.saving.Wait()
+	data, err := o.machine.encode(o.accepted)
+	o.unsaved, o.snapshotSize = 0, data.size()
+	o.saving.Go(func() {
+		if err == nil {
+			err = o.writeSnapshot(ctx, data)
+		}
+		if err != nil {
+			o.Log.logger.Warn("snapshot not saved", "stream", o.Processor.Name, "partition", o.partition, "error", err)
+		}
+	})
 }
 
-func (o *owner[I, V]) snapshotOnLeaving() error {
-	ctx, cancel := context.WithTimeout(context.Background(), parting)
-	defer cancel()
-	o.snapshot(ctx)
-	return nil
+func (m *Machine[I, V]) encode(at Cursor) (data chunks, err error) {
+	w := snapshot.NewWriter(&data)
+	w.Put(preamble{m.processor.SnapshotVersion, at, m.head})
+	m.state.(snapshot.State).Save(w)
+	return data, w.Err
 }
 
-func (m *Machine[I, V]) encode(at Cursor) ([]byte, error) {
-	state, err := m.state.(encoding.BinaryMarshaler).MarshalBinary()
-	if err != nil {
-		return nil, err
-	}
-	var data bytes.Buffer
-	err = gob.NewEncoder(&data).Encode(snapshot{m.processor.SnapshotVersion, at, m.head, state})
-	return data.Bytes(), err
-}
-
-func decodeSnapshot(data []byte) (*snapshot, error) {
-	saved := &snapshot{Head: head{Forwarded: map[string]forwarded{}}}
-	return saved, gob.NewDecoder(bytes.NewReader(data)).Decode(saved)
+// openSnapshot reads as far as the state.
+func openSnapshot(data chunks) (*preamble, *snapshot.Reader) {
+	saved, r := &preamble{Head: head{Forwarded: map[string]forwarded{}}}, snapshot.NewReader(data.reader())
+	r.Get(saved)
+	return saved, r
 }
 
 // load is for a new machine, which is of no use after an error.
-func (m *Machine[I, V]) load(saved *snapshot) error {
+func (m *Machine[I, V]) load(saved *preamble, rest *snapshot.Reader) error {
 	m.head = saved.Head
-	return m.state.(encoding.BinaryUnmarshaler).UnmarshalBinary(saved.State)
+	m.state.(snapshot.State).Load(rest)
+	return rest.Err
 }
 
-func (o *owner[I, V]) writeSnapshot(ctx context.Context) error {
-	data, err := o.machine.encode(o.accepted)
-	if err != nil {
-		return err
+func (o *owner[I, V]) writeSnapshot(ctx context.Context, data chunks) error {
+	hash, topic, older := data.hash(), o.Processor.SnapshotTopic(), offsets{}
+	// A few at a time, so that other writes need not wait for them all.
+	for some := range slices.Chunk(data, 4) {
+		records := newRecords(len(some))
+		for i, record := range records {
+			record.Topic, record.Partition, record.Key, record.Value = topic, o.partition, hash, some[i]
+		}
+		if err := write(ctx, o.Log.bulk, records...); err != nil {
+			return err
+		}
+		if len(older) == 0 {
+			older.set(topic, o.partition, records[0].Offset)
+		}
 	}
-	o.snapshotSize = len(data)
-	hash, topic := HashOf(data), o.Processor.SnapshotTopic()
-	var chunks []*kgo.Record
-	for chunk := range slices.Chunk(data, chunkBytes) {
-		chunks = append(chunks, &kgo.Record{Topic: topic, Partition: o.partition, Key: hash[:], Value: chunk})
-	}
-	if err := write(ctx, o.Log.bulk, chunks...); err != nil {
-		return err
-	}
-	older := offsets{}
-	older.set(topic, o.partition, chunks[0].Offset)
 	return o.Log.deleteBefore(ctx, older)
 }
 
@@ -105,8 +99,8 @@ func (o *owner[I, V]) restore(ctx context.Context) error {
 	}
 	for _, data := range slices.Backward(candidates) {
 		machine := NewMachine(o.Processor, o.partition)
-		if saved, err := decodeSnapshot(data); err == nil && saved.Version == o.Processor.SnapshotVersion && machine.load(saved) == nil {
-			o.machine, o.accepted, o.snapshotSize = machine, saved.Cursor, len(data)
+		if saved, rest := openSnapshot(data); saved.Version == o.Processor.SnapshotVersion && machine.load(saved, rest) == nil {
+			o.machine, o.accepted, o.snapshotSize = machine, saved.Cursor, data.size()
 			break
 		}
 	}
@@ -119,21 +113,21 @@ func (o *owner[I, V]) restore(ctx context.Context) error {
 }
 
 // readSnapshots returns those whose chunks are all there, oldest first.
-func (l *Log) readSnapshots(ctx context.Context, topic string, partition int32) ([][]byte, error) {
+func (l *Log) readSnapshots(ctx context.Context, topic string, partition int32) ([]chunks, error) {
 	var order []string
-	joined := map[string][]byte{}
+	joined := map[string]chunks{}
 	_, err := l.Scan(ctx, topic, partition, 0, func(chunk *kgo.Record) error {
 		key := string(chunk.Key)
 		if joined[key] == nil {
 			order = append(order, key)
 		}
-		joined[key] = append(joined[key], chunk.Value...)
+		joined[key] = append(joined[key], chunk.Value)
 		return nil
 	})
-	var whole [][]byte
+	var whole []chunks
 	for _, key := range order {
-		if hash := HashOf(joined[key]); string(hash[:]) == key {
-			whole = append(whole, joined[key])
+		if data := joined[key]; string(data.hash()) == key {
+			whole = append(whole, data)
 		}
 	}
 	return whole, err

@@ -14,6 +14,7 @@ import (
 	"example.com/sluice/processors/control"
 	"example.com/sluice/processors/control/controltest"
 	"example.com/sluice/processors/ocsf"
+	"example.com/sluice/processors/snapshot/snapshottest"
 	"example.com/sluice/processors/tasks"
 )
 
@@ -78,10 +79,7 @@ func (w *world) step() {
 	w.live.Evolve(v)
 	w.restored.Evolve(decoded)
 	if w.random.IntN(40) == 0 {
-		snapshot, err := w.restored.MarshalBinary()
-		testenv.Must(t, err)
-		w.restored = actions.New()
-		testenv.Must(t, w.restored.UnmarshalBinary(snapshot))
+		w.restored = snapshottest.Copy(w.restored, actions.New())
 	}
 	if !v.Retry && v.Rejection == nil {
 		w.observe(v)

@@ -10,6 +10,7 @@ import (
 	"example.com/sluice/processors/admit"
 	"example.com/sluice/processors/control"
 	"example.com/sluice/processors/control/controltest"
+	"example.com/sluice/processors/snapshot/snapshottest"
 )
 
 // A host's state goes through a snapshot after every record.
@@ -33,10 +34,7 @@ func (h *host) decide(in *events.ActionInput, err error) *events.ActionVerdict {
 	h.link.Seq++
 	v := h.state.Decide(h.store.Latest(), h.link, in)
 	h.state.Evolve(v)
-	snapshot, err := h.state.MarshalBinary()
-	testenv.Must(h.t, err)
-	h.state = actions.New()
-	testenv.Must(h.t, h.state.UnmarshalBinary(snapshot))
+	h.state = snapshottest.Copy(h.state, actions.New())
 	return v
 }
 

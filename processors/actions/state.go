@@ -1,9 +1,6 @@
 package actions
 
 import (
-	"bytes"
-	"encoding/gob"
-	"maps"
 	"slices"
 	"time"
 
@@ -12,6 +9,7 @@ import (
 	"example.com/sluice/processors/firewall"
 	"example.com/sluice/processors/firewall/windows"
 	"example.com/sluice/processors/retry"
+	"example.com/sluice/processors/snapshot"
 )
 
 // A tenant's share of one partition's memory.
@@ -47,8 +45,8 @@ func monthOf(tenant string, at time.Time) month {
 // New returns the state of an empty partition.
 func New() *State {
 	return &State{
-		windows: windows.New(), retries: retry.Restore(nil), cases: docket.Restore[events.OpenCase](nil),
-		calls: retry.Restore(nil), spent: map[string]time.Time{},
+		windows: windows.New(), retries: retry.New(), cases: docket.New[events.OpenCase](),
+		calls: retry.New(), spent: map[string]time.Time{},
 		tasks: map[month]int64{}, pending: map[string]map[string]bool{}, approved: map[string][]string{},
 	}
 }
@@ -159,34 +157,28 @@ func (s *State) index(open events.OpenCase, present bool) {
 // SnapshotVersion changes whenever a snapshot's form or meaning may have. Other versions' snapshots are ignored.
 const SnapshotVersion = "1/" + firewall.Version
 
-type snapshot struct {
-	Windows *windows.State
-	Retries []retry.Attempt
-	Cases   []docket.Entry[events.OpenCase]
-	Tasks   map[month]int64
-	Calls   []retry.Attempt
-	Spent   map[string]time.Time
+type tallies struct {
+	Tasks map[month]int64
+	Spent map[string]time.Time
 }
 
-// MarshalBinary returns a snapshot.
-func (s *State) MarshalBinary() ([]byte, error) {
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(snapshot{s.windows, s.retries.Attempts(), slices.Collect(s.cases.Entries()), s.tasks, s.calls.Attempts(), s.spent})
-	return out.Bytes(), err
+// Save writes a snapshot.
+func (s *State) Save(w *snapshot.Writer) {
+	s.windows.Save(w)
+	s.retries.Save(w)
+	s.calls.Save(w)
+	s.cases.Save(w)
+	w.Put(tallies{s.tasks, s.spent})
 }
 
-// UnmarshalBinary restores a snapshot into a new State.
-func (s *State) UnmarshalBinary(data []byte) error {
-	saved := snapshot{Windows: s.windows}
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved); err != nil {
-		return err
+// Load reads one into a new State.
+func (s *State) Load(r *snapshot.Reader) {
+	s.windows.Load(r)
+	s.retries.Load(r)
+	s.calls.Load(r)
+	s.cases.Load(r)
+	r.Get(&tallies{s.tasks, s.spent})
+	for _, id := range s.cases.Open() {
+		s.index(s.cases.Get(id).Value, true)
 	}
-	s.retries, s.cases = retry.Restore(saved.Retries), docket.Restore(saved.Cases)
-	s.calls = retry.Restore(saved.Calls)
-	maps.Copy(s.tasks, saved.Tasks)
-	maps.Copy(s.spent, saved.Spent)
-	for _, entry := range saved.Cases {
-		s.index(entry.Value, true)
-	}
-	return nil
 }

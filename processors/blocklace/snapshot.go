@@ -1,20 +1,17 @@
 package blocklace
 
 import (
-	"bytes"
-	"encoding/gob"
 	"time"
 
 	"example.com/sluice/events"
-	"example.com/sluice/processors/retry"
+	"example.com/sluice/processors/snapshot"
 )
 
 type savedState struct {
-	Graphs  map[string]*savedGraph
-	Retries []retry.Attempt
-	Recent  []*quote
-	Salts   []events.Link
-	Swept   time.Time
+	Graphs map[string]*savedGraph
+	Recent []*quote
+	Salts  []events.Link
+	Swept  time.Time
 }
 
 // A savedGraph has its nodes as columns, which gob writes far faster than structs.
@@ -60,29 +57,28 @@ func (saved *savedGraph) restore(limits Limits) *Graph {
 	return g
 }
 
-// MarshalBinary returns a snapshot.
-func (s *State) MarshalBinary() ([]byte, error) {
-	saved := savedState{map[string]*savedGraph{}, s.retries.Attempts(), s.recent.quotes, s.salts, s.swept}
+// Save writes a snapshot.
+func (s *State) Save(w *snapshot.Writer) {
+	s.retries.Save(w)
+	saved := savedState{map[string]*savedGraph{}, s.recent.quotes, s.salts, s.swept}
 	for tenant, graph := range s.graphs {
 		saved.Graphs[tenant] = graph.save()
 	}
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(saved)
-	return out.Bytes(), err
+	w.Put(saved)
 }
 
-// UnmarshalBinary restores a snapshot into a new State.
-func (s *State) UnmarshalBinary(data []byte) error {
+// Load reads one into a new State.
+func (s *State) Load(r *snapshot.Reader) {
+	s.retries.Load(r)
 	var saved savedState
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved); err != nil {
-		return err
+	if r.Get(&saved); r.Err != nil {
+		return
 	}
-	s.retries, s.salts, s.swept = retry.Restore(saved.Retries), saved.Salts, saved.Swept
+	s.salts, s.swept = saved.Salts, saved.Swept
 	for tenant, graph := range saved.Graphs {
 		s.graphs[tenant] = graph.restore(DefaultLimits)
 	}
 	for _, q := range saved.Recent {
 		s.recent.add(q)
 	}
-	return nil
 }

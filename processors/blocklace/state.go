@@ -30,7 +30,7 @@ type State struct {
 }
 
 // NewState returns the state of an empty partition.
-func NewState() *State { return &State{graphs: map[string]*Graph{}, retries: retry.Restore(nil)} }
+func NewState() *State { return &State{graphs: map[string]*Graph{}, retries: retry.New()} }
 
 func (s *State) graph(tenant string) *Graph {
 	if graph := s.graphs[tenant]; graph != nil {

@@ -17,6 +17,7 @@ import (
 	"example.com/sluice/processors/blocklace"
 	"example.com/sluice/processors/control"
 	"example.com/sluice/processors/control/controltest"
+	"example.com/sluice/processors/snapshot/snapshottest"
 )
 
 var key = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
@@ -79,11 +80,7 @@ func TestVerdictsNameTheOraclesEquivocatorsAcrossRestarts(t *testing.T) {
 		var accused []string
 		for _, i := range m.Deliveries(t) {
 			if rapid.IntRange(0, 4).Draw(t, "restart") == 0 {
-				snapshot := must(restarted.MarshalBinary())
-				restarted.State = blocklace.NewState()
-				if err := restarted.UnmarshalBinary(snapshot); err != nil {
-					t.Fatal(err)
-				}
+				restarted.State = snapshottest.Copy(restarted.State, blocklace.NewState())
 			}
 			in := steady.admit(envelopes[i])
 			v := restarted.send(in)

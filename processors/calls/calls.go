@@ -2,15 +2,14 @@
 package calls
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/gob"
 	"slices"
 	"time"
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/control"
 	"example.com/sluice/processors/docket"
+	"example.com/sluice/processors/snapshot"
 )
 
 // Version changes whenever the same input could get another verdict, or a snapshot another form.
@@ -38,7 +37,7 @@ type State struct {
 
 // New returns an empty State.
 func New() *State {
-	return &State{docket.Restore[*events.Call](nil), map[string]*owners{}}
+	return &State{docket.New[*events.Call](), map[string]*owners{}}
 }
 
 // Decide returns the verdict on a step of a call. It changes nothing.
@@ -175,22 +174,14 @@ func (s *State) Answer(*events.Query) (*events.QueryAnswer, bool) {
 	return &events.QueryAnswer{}, false
 }
 
-type snapshot struct {
-	Running []docket.Entry[*events.Call]
-	Owners  map[string]*owners
+// Save writes a snapshot.
+func (s *State) Save(w *snapshot.Writer) {
+	s.running.Save(w)
+	w.Put(s.owners)
 }
 
-// MarshalBinary returns a snapshot.
-func (s *State) MarshalBinary() ([]byte, error) {
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(snapshot{slices.Collect(s.running.Entries()), s.owners})
-	return out.Bytes(), err
-}
-
-// UnmarshalBinary restores a snapshot into a new State.
-func (s *State) UnmarshalBinary(data []byte) error {
-	saved := snapshot{Owners: s.owners}
-	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved)
-	s.running = docket.Restore(saved.Running)
-	return err
+// Load reads one into a new State.
+func (s *State) Load(r *snapshot.Reader) {
+	s.running.Load(r)
+	r.Get(&s.owners)
 }

@@ -7,6 +7,7 @@ import (
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/control"
+	"example.com/sluice/processors/snapshot/snapshottest"
 )
 
 type partition struct {
@@ -27,11 +28,8 @@ func (p *partition) mayRead(request events.CallRequest, task string) bool {
 	return p.take(&events.CallInput{Request: &request}).Decision.Allowed()
 }
 
-func (p *partition) restart(t *testing.T) {
-	data, err := p.MarshalBinary()
-	if p.State = New(); err != nil || p.UnmarshalBinary(data) != nil {
-		t.Fatal("the snapshot does not load")
-	}
+func (p *partition) restart() {
+	p.State = snapshottest.Copy(p.State, New())
 }
 
 func TestACallWhoseGatewayFallsSilentIsInterrupted(t *testing.T) {
@@ -42,7 +40,7 @@ func TestACallWhoseGatewayFallsSilentIsInterrupted(t *testing.T) {
 	if p.take(&events.CallInput{Call: id, Tasks: []string{"x"}}); len(late) != 1 || !p.Moot(late[0]) {
 		t.Fatalf("a deadline that news of the call came before is not moot: %v", late)
 	}
-	p.restart(t)
+	p.restart()
 	late, _ = p.Overdue(events.Stamp{Time: p.at.Clock.Add(Silence)}, 10)
 	if v := p.take(late[0]); v.Outcome() != events.CallInterrupted || v.Decision.AuditID != id || fmt.Sprint(v.Ended.Tasks) != "[x]" {
 		t.Errorf("got %+v", v.Ended)

@@ -11,10 +11,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"example.com/sluice/events"
-	"example.com/sluice/internal/testenv"
 	"example.com/sluice/processors/channels"
 	"example.com/sluice/processors/control"
 	"example.com/sluice/processors/control/controltest"
+	"example.com/sluice/processors/snapshot/snapshottest"
 )
 
 func TestARestoredStateDecidesTheSameAndNoEnvelopeIsDeliveredTwice(t *testing.T) {
@@ -46,10 +46,7 @@ func TestARestoredStateDecidesTheSameAndNoEnvelopeIsDeliveredTwice(t *testing.T)
 		}
 		live.Evolve(v)
 		if restored.Evolve(v); n%250 == 0 {
-			snapshot, err := restored.MarshalBinary()
-			testenv.Must(t, err)
-			restored = channels.New()
-			testenv.Must(t, restored.UnmarshalBinary(snapshot))
+			restored = snapshottest.Copy(restored, channels.New())
 		}
 	}
 	page, _ := restored.Answer(&events.Query{Kind: events.QueryHistory, Tenant: events.DefaultTenant, ID: "ch_judged", Limit: 3})

@@ -1,14 +1,13 @@
 package channels
 
 import (
-	"bytes"
-	"encoding/gob"
 	"slices"
 	"time"
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/docket"
 	"example.com/sluice/processors/retry"
+	"example.com/sluice/processors/snapshot"
 )
 
 const (
@@ -72,7 +71,7 @@ func (e *envelopes) forget(clock time.Time) {
 // New returns the state of an empty partition.
 func New() *State {
 	return &State{
-		retries: retry.Restore(nil), hearings: docket.Restore[*events.MessageVerdict](nil),
+		retries: retry.New(), hearings: docket.New[*events.MessageVerdict](),
 		envelopes: envelopes{seen: map[int64]bool{}, counts: map[string]int{}}, channels: map[channelKey]channel{},
 	}
 }
@@ -132,33 +131,20 @@ func (s *State) deliver(v *events.MessageVerdict) {
 // SnapshotVersion changes whenever a snapshot's form or meaning may have.
 const SnapshotVersion = "1"
 
-type snapshot struct {
-	Retries   []retry.Attempt
-	Hearings  []docket.Entry[*events.MessageVerdict]
-	Envelopes []envelope
-	Channels  map[channelKey]channel
-	Recent    []*events.MessageVerdict
+// Save writes a snapshot.
+func (s *State) Save(w *snapshot.Writer) {
+	s.retries.Save(w)
+	s.hearings.Save(w)
+	w.Put(s.channels)
+	snapshot.PutAll(w, slices.Values(s.envelopes.queue))
+	snapshot.PutAll(w, slices.Values(s.recent))
 }
 
-// MarshalBinary returns a snapshot.
-func (s *State) MarshalBinary() ([]byte, error) {
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(snapshot{s.retries.Attempts(), slices.Collect(s.hearings.Entries()), s.envelopes.queue, s.channels, s.recent})
-	return out.Bytes(), err
-}
-
-// UnmarshalBinary restores a snapshot into a new State.
-func (s *State) UnmarshalBinary(data []byte) error {
-	saved := snapshot{Channels: s.channels}
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved); err != nil {
-		return err
-	}
-	s.retries, s.hearings = retry.Restore(saved.Retries), docket.Restore(saved.Hearings)
-	for _, next := range saved.Envelopes {
-		s.envelopes.add(next)
-	}
-	for _, v := range saved.Recent {
-		s.deliver(v)
-	}
-	return nil
+// Load reads one into a new State.
+func (s *State) Load(r *snapshot.Reader) {
+	s.retries.Load(r)
+	s.hearings.Load(r)
+	r.Get(&s.channels)
+	snapshot.GetAll(r, s.envelopes.add)
+	snapshot.GetAll(r, s.deliver)
 }

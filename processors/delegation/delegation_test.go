@@ -17,6 +17,7 @@ import (
 	"example.com/sluice/processors/delegation"
 	"example.com/sluice/processors/delegation/ca2a"
 	"example.com/sluice/processors/delegation/ca2a/ca2atest"
+	"example.com/sluice/processors/snapshot/snapshottest"
 )
 
 // A partition admits, decides and folds hops.
@@ -60,10 +61,7 @@ func (p *partition) decide(in *events.DelegationInput) *events.DelegationVerdict
 }
 
 func (p *partition) restart() {
-	saved := ca2atest.Must(p.state.MarshalBinary())
-	if p.state = delegation.New(); p.state.UnmarshalBinary(saved) != nil {
-		panic("the snapshot does not load")
-	}
+	p.state = snapshottest.Copy(p.state, delegation.New())
 }
 
 func outcome(v *events.DelegationVerdict) string {

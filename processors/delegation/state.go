@@ -1,16 +1,15 @@
 package delegation
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/gob"
 	"slices"
 	"strings"
 	"time"
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/retry"
+	"example.com/sluice/processors/snapshot"
 )
 
 // Caps on a tenant's memories, whose entries take about 100 bytes each. The oldest go first.
@@ -91,7 +90,7 @@ func (m *memory) forget(limit int, before int64) (latest int64) {
 }
 
 // New returns the state of an empty partition.
-func New() *State { return &State{retries: retry.Restore(nil), tenants: map[string]*history{}} }
+func New() *State { return &State{retries: retry.New(), tenants: map[string]*history{}} }
 
 // Evolve folds the partition's next verdict.
 func (s *State) Evolve(v *events.DelegationVerdict) {
@@ -174,35 +173,43 @@ func (*State) Open() []string { return nil }
 // Moved returns nothing, likewise.
 func (*State) Moved(*events.DelegationVerdict) []string { return nil }
 
-type snapshot struct {
-	Retries   []retry.Attempt
+type saved struct {
 	Tenants   map[string]*history
-	Allowed   [][]byte // as Avro, since gob would turn a pointer to 0 into nil
 	Forgotten int64
 }
 
-// MarshalBinary returns a snapshot.
-func (s *State) MarshalBinary() ([]byte, error) {
-	saved := snapshot{Retries: s.retries.Attempts(), Tenants: s.tenants, Forgotten: s.forgotten}
-	for _, v := range s.allowed {
-		encoded, err := events.Delegations.Verdicts.Encode(v)
-		if err != nil {
-			return nil, err
-		}
-		saved.Allowed = append(saved.Allowed, encoded)
-	}
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(saved)
-	return out.Bytes(), err
+// allowedHop is saved as Avro, since gob would turn a pointer to 0 into nil.
+type allowedHop events.DelegationVerdict
+
+func (h *allowedHop) MarshalBinary() ([]byte, error) {
+	return events.Delegations.Verdicts.Encode((*events.DelegationVerdict)(h))
 }
 
-// UnmarshalBinary restores a snapshot into a new State.
-func (s *State) UnmarshalBinary(data []byte) error {
-	saved := snapshot{Tenants: s.tenants}
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved); err != nil {
-		return err
+func (h *allowedHop) UnmarshalBinary(data []byte) error {
+	v, err := events.Delegations.Verdicts.Decode(data)
+	if err == nil {
+		*h = allowedHop(*v)
 	}
-	s.retries, s.forgotten = retry.Restore(saved.Retries), saved.Forgotten
+	return err
+}
+
+// Save writes a snapshot.
+func (s *State) Save(w *snapshot.Writer) {
+	s.retries.Save(w)
+	w.Put(saved{s.tenants, s.forgotten})
+	snapshot.PutAll(w, func(yield func(*allowedHop) bool) {
+		for i := 0; i < len(s.allowed) && yield((*allowedHop)(s.allowed[i])); {
+			i++
+		}
+	})
+}
+
+// Load reads one into a new State.
+func (s *State) Load(r *snapshot.Reader) {
+	s.retries.Load(r)
+	rest := saved{Tenants: s.tenants}
+	r.Get(&rest)
+	s.forgotten = rest.Forgotten
 	for _, past := range s.tenants {
 		for _, m := range []*memory{&past.Proofs, &past.Names, &past.Denials} {
 			m.places = make(map[key]uint32, len(m.Queue))
@@ -211,12 +218,5 @@ func (s *State) UnmarshalBinary(data []byte) error {
 			}
 		}
 	}
-	for _, encoded := range saved.Allowed {
-		v, err := events.Delegations.Verdicts.Decode(encoded)
-		if err != nil {
-			return err
-		}
-		s.keep(v)
-	}
-	return nil
+	snapshot.GetAll(r, func(h *allowedHop) { s.keep((*events.DelegationVerdict)(h)) })
 }

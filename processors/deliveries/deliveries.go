@@ -2,16 +2,14 @@
 package deliveries
 
 import (
-	"bytes"
-	"encoding/gob"
 	"hash/crc32"
 	"math"
-	"slices"
 	"time"
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/control"
 	"example.com/sluice/processors/docket"
+	"example.com/sluice/processors/snapshot"
 )
 
 // Version changes with the schedule, or with the form of a snapshot.
@@ -66,7 +64,7 @@ type Delivery struct {
 type State struct{ queue *docket.Docket[*Delivery] }
 
 // New returns the state of an empty partition.
-func New() *State { return &State{docket.Restore[*Delivery](nil)} }
+func New() *State { return &State{docket.New[*Delivery]()} }
 
 // Pending returns a delivery that is still to be made, or nil. It never changes.
 func (s *State) Pending(id string) *Delivery {
@@ -170,17 +168,8 @@ func (s *State) Answer(q *events.Query) (answer *events.QueryAnswer, wait bool) 
 	return &events.QueryAnswer{Attempt: &entry.Value.Last}, !entry.Closed && entry.Value.Attempts == 0
 }
 
-// MarshalBinary returns a snapshot.
-func (s *State) MarshalBinary() ([]byte, error) {
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(slices.Collect(s.queue.Entries()))
-	return out.Bytes(), err
-}
+// Save writes a snapshot.
+func (s *State) Save(w *snapshot.Writer) { s.queue.Save(w) }
 
-// UnmarshalBinary restores a snapshot.
-func (s *State) UnmarshalBinary(data []byte) error {
-	var entries []docket.Entry[*Delivery]
-	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&entries)
-	s.queue = docket.Restore(entries)
-	return err
-}
+// Load reads one into a new State.
+func (s *State) Load(r *snapshot.Reader) { s.queue.Load(r) }

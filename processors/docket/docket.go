@@ -3,8 +3,10 @@ package docket
 
 import (
 	"container/heap"
-	"iter"
+	"slices"
 	"time"
+
+	"example.com/sluice/processors/snapshot"
 )
 
 // A closed entry is kept for callers that come back for it, unless newer ones need the room.
@@ -36,27 +38,18 @@ type Docket[T any] struct {
 	used        map[string]int
 }
 
-// Restore returns a Docket that holds what Entries yielded.
-func Restore[T any](entries []Entry[T]) *Docket[T] {
-	d := &Docket[T]{entries: map[string]*Entry[T]{}, used: map[string]int{}}
-	for _, entry := range entries {
-		d.add(&entry)
-	}
-	return d
+// New returns an empty Docket.
+func New[T any]() *Docket[T] {
+	return &Docket[T]{entries: map[string]*Entry[T]{}, used: map[string]int{}}
 }
 
-// Entries yields the closed entries in the order that they closed, and then the open ones, which may have replaced some.
-func (d *Docket[T]) Entries() iter.Seq[Entry[T]] {
-	return func(yield func(Entry[T]) bool) {
-		for _, entries := range [][]*Entry[T]{d.closed, d.open} {
-			for _, entry := range entries {
-				if !yield(*entry) {
-					return
-				}
-			}
-		}
-	}
+// Save writes the closed entries in the order that they closed, and then the open ones, which may have replaced some.
+func (d *Docket[T]) Save(w *snapshot.Writer) {
+	snapshot.PutAll(w, slices.Values(slices.Concat(d.closed, d.open)))
 }
+
+// Load reads those into an empty Docket.
+func (d *Docket[T]) Load(r *snapshot.Reader) { snapshot.GetAll(r, d.add) }
 
 // Get returns an entry, or nil.
 func (d *Docket[T]) Get(id string) *Entry[T] { return d.entries[id] }

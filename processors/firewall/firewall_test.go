@@ -13,6 +13,7 @@ import (
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/firewall/windows"
+	"example.com/sluice/processors/snapshot/snapshottest"
 )
 
 func TestInspect(t *testing.T) {
@@ -177,10 +178,10 @@ func TestDecodedTextIsNotKept(t *testing.T) {
 func TestCorrelateLeavesTheWindowsAlone(t *testing.T) {
 	s := newSessions(t)
 	s.send("s", 0, "whoami; id; cp .env a")
-	before, _ := s.state.MarshalBinary()
+	before := snapshottest.Save(s.state)
 	in := s.Inspect(Command{Text: "cp a b; sudo -l", Cwd: "/home/ann/app"})
 	wantPattern(t, s.Correlate(s.state, windows.Event{Agent: "a", Session: "s", Time: start}, &in), "recon-escalation", "1")
-	if after, _ := s.state.MarshalBinary(); !bytes.Equal(before, after) {
+	if !bytes.Equal(before, snapshottest.Save(s.state)) {
 		t.Error("the state changed")
 	}
 }

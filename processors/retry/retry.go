@@ -4,9 +4,11 @@ package retry
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"example.com/sluice/events"
+	"example.com/sluice/processors/snapshot"
 )
 
 // Window is how long an event id is remembered, unless maxBytes of newer ones come first.
@@ -61,17 +63,22 @@ type Memory struct {
 	bytes   int
 }
 
-// Restore returns a Memory that holds what Attempts returned.
-func Restore(attempts []Attempt) *Memory {
-	m := &Memory{places: make(map[uint64]uint32, len(attempts))}
-	for _, attempt := range attempts {
-		m.push(attempt)
-	}
-	return m
+// New returns an empty Memory.
+func New() *Memory { return &Memory{places: map[uint64]uint32{}} }
+
+// Save writes all that it holds.
+func (m *Memory) Save(w *snapshot.Writer) {
+	w.Put(len(m.queue))
+	snapshot.PutAll(w, slices.Values(m.queue))
 }
 
-// Attempts returns all that it holds, for a snapshot.
-func (m *Memory) Attempts() []Attempt { return m.queue }
+// Load reads that into an empty Memory.
+func (m *Memory) Load(r *snapshot.Reader) {
+	var count int
+	r.Get(&count)
+	m.queue, m.places = make([]Attempt, 0, count+count/4), make(map[uint64]uint32, count)
+	snapshot.GetAll(r, m.push)
+}
 
 // idOf is short, and that is safe: should two collide, their bodies differ and the later one is refused.
 func idOf(stamp *events.Stamp, scope string) uint64 {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestIDsAreKeptWithinTheirWindowAndCap(t *testing.T) {
-	m, start := Restore(nil), time.UnixMilli(0)
+	m, start := New(), time.UnixMilli(0)
 	m.dropped = 1<<32 - 5 // about to wrap
 	stamp := func(n int) *events.Stamp { return &events.Stamp{Tenant: "t", EventID: strconv.Itoa(n)} }
 	const sent, held = 300_000, maxBytes / attemptBytes

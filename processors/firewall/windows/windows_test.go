@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/sluice/events"
+	"example.com/sluice/processors/snapshot/snapshottest"
 )
 
 var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -18,15 +19,6 @@ func fact(kind, subject string) []events.Fact { return []events.Fact{{Kind: kind
 
 func has(memories []Memory, kind string) bool {
 	return slices.ContainsFunc(memories, func(m Memory) bool { return m.Kind == kind })
-}
-
-func snapshot(t *testing.T, s *State) []byte {
-	t.Helper()
-	data, err := s.MarshalBinary()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return data
 }
 
 func TestAMillionIdleSessionsLeaveNothing(t *testing.T) {
@@ -38,7 +30,7 @@ func TestAMillionIdleSessionsLeaveNothing(t *testing.T) {
 		t.Errorf("%d windows, want the cap of %d", s.Len(), MaxWindows)
 	}
 	s.Record(Event{}, nil, events.Allow, start.Add(Retention+time.Second))
-	if s.Len() != 0 || s.bytes != 0 || !bytes.Equal(snapshot(t, s), snapshot(t, New())) {
+	if s.Len() != 0 || s.bytes != 0 || !bytes.Equal(snapshottest.Save(s), snapshottest.Save(New())) {
 		t.Errorf("%d windows and %d bytes are left", s.Len(), s.bytes)
 	}
 }
@@ -98,26 +90,14 @@ func TestARestoredStateBehavesAsTheOriginal(t *testing.T) {
 			original.Record(e, facts, verdict, clock)
 			restored.Record(e, facts, verdict, clock)
 			if rng.IntN(150) == 0 {
-				data := snapshot(t, restored)
-				if restored = New(); restored.UnmarshalBinary(data) != nil {
-					t.Fatal("cannot restore a snapshot")
-				}
+				restored = snapshottest.Copy(restored, New())
 			}
 			if original.Len() != restored.Len() || original.bytes != restored.bytes || !slices.Equal(original.Session(e), restored.Session(e)) {
 				t.Fatalf("seed %d: the states differ after event %d", seed, i)
 			}
 		}
-		if !bytes.Equal(snapshot(t, original), snapshot(t, restored)) {
+		if !bytes.Equal(snapshottest.Save(original), snapshottest.Save(restored)) {
 			t.Errorf("seed %d: the snapshots differ", seed)
 		}
-	}
-}
-
-func TestADamagedSnapshotChangesNothing(t *testing.T) {
-	s := New()
-	s.Record(Event{}, fact("recon", "id"), events.Allow, start)
-	data := snapshot(t, s)
-	if err := s.UnmarshalBinary(data[:len(data)-3]); err == nil || s.Len() != 1 {
-		t.Errorf("got %v and %d windows", err, s.Len())
 	}
 }
