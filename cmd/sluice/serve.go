@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -39,13 +38,8 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) (err error) {
 	if c.Data, err = client.DataDir(g.Data); err != nil {
 		return err
 	}
-	garbage := 200 // at Go's default, collecting takes a quarter of the server's time under load
 	if c.OnDemand {
-		garbage = 50
 		runtime.GOMAXPROCS(min(2, runtime.GOMAXPROCS(0))) // each has caches of its own, and one person's agents need no more
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(garbage)
 	}
 	options := &slog.HandlerOptions{Level: c.LogLevel}
 	c.Logger = slog.New(slog.NewJSONHandler(os.Stderr, options))

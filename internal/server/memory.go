@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -29,8 +30,22 @@ func LimitMemory(ctx context.Context, config Config) {
 	}
 }
 
-// freeIdleMemory gives memory back once work has stopped. Left alone, Go would keep all that the last burst needed.
-func (s *server) freeIdleMemory(ctx context.Context) error {
+// paceCollector lets garbage grow to twice a small heap, since at Go's default collecting takes a quarter of the server's
+// time under load. A large heap is mostly state that is cheap to mark, and gets less.
+func (s *server) paceCollector(live uint64) {
+	const room, least, most, onDemand = 256 << 20, 75, 200, 50
+	switch {
+	case os.Getenv("GOGC") != "":
+	case s.config.OnDemand:
+		debug.SetGCPercent(onDemand)
+	default:
+		debug.SetGCPercent(int(min(max(100*room/max(live, 1), least), most)))
+	}
+}
+
+// tendMemory paces the collector, and gives memory back once work has stopped. Left alone, Go would keep all that the last burst needed.
+func (s *server) tendMemory(ctx context.Context) error {
+	s.paceCollector(0)
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	var before, freed uint64
 	for ticks := time.Tick(quietTime); ; {
@@ -41,6 +56,7 @@ func (s *server) freeIdleMemory(ctx context.Context) error {
 		}
 		metrics.Read(samples)
 		allocated, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+		s.paceCollector(live)
 		if allocated-before < quietBytes && allocated-freed > max(slackBytes, live/4) {
 			runtime.GC() // what a sync.Pool holds takes two collections
 			debug.FreeOSMemory()

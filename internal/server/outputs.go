@@ -6,7 +6,7 @@ import (
 )
 
 // resultMessages renders a verdict for its producer's out topic, and a rejection for sluice.rejected too.
-func (w *wiring[I, V]) resultMessages(v *V) (messages []stream.Message, err error) {
+func (w *wiring[I, V]) resultMessages(messages []stream.Message, v *V) ([]stream.Message, error) {
 	_, input, _ := w.processor.Parts(v)
 	stamp := w.processor.Stamp(input)
 	if rejected := w.processor.Rejected(v); rejected != nil {
@@ -33,9 +33,11 @@ func (w *wiring[I, V]) resultMessages(v *V) (messages []stream.Message, err erro
 	return messages, nil
 }
 
-func (w *wiring[I, V]) ocsfMessages(v *V, partitions int32) (messages []stream.Message, err error) {
+func (w *wiring[I, V]) ocsfMessages(messages []stream.Message, v *V, partitions int32) ([]stream.Message, error) {
 	link, _, _ := w.processor.Parts(v)
-	for _, record := range w.ocsf(v) {
+	records := w.ocsf(v)
+	for i := range records {
+		record := &records[i]
 		text, err := record.JSON()
 		if err != nil {
 			return nil, err

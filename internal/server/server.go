@@ -123,6 +123,7 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	if s.master, err = s.loadMasterKey(); err != nil {
 		return nil, err
 	}
+	s.run(s.tendMemory)
 	listener, err := s.listen()
 	if err != nil {
 		return nil, err
@@ -146,7 +147,6 @@ func (s *server) start(ctx context.Context) (*client.Connection, error) {
 	}
 	s.startEngine()
 	s.startFollowers()
-	s.run(s.freeIdleMemory)
 
 	connection := s.Connection(events.DefaultTenant)
 	connection.APIKey, connection.CheckpointDir = apiKey, s.checkpointDir

@@ -163,7 +163,7 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 	follow := func(role string, job func(context.Context) error) {
 		f.followers = append(f.followers, s.config.Roles.only(role, job)...)
 	}
-	publish := func(role, job string, interval time.Duration, render func(*V) ([]stream.Message, error)) {
+	publish := func(role, job string, interval time.Duration, render func([]stream.Message, *V) ([]stream.Message, error)) {
 		follow(role, func(ctx context.Context) error {
 			return stream.Follow(ctx, s.log, p.Stream, stream.Publisher(s.log, job+"."+p.Name, interval, render))
 		})
@@ -178,7 +178,9 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 		publish(processorsRole, "results", resultInterval, w.resultMessages)
 	}
 	if w.ocsf != nil {
-		publish(sinksRole, "ocsf", ocsfInterval, func(v *V) ([]stream.Message, error) { return w.ocsfMessages(v, s.ocsfPartitions) })
+		publish(sinksRole, "ocsf", ocsfInterval, func(messages []stream.Message, v *V) ([]stream.Message, error) {
+			return w.ocsfMessages(messages, v, s.ocsfPartitions)
+		})
 	}
 	f.expire = retainer(s, w)
 	s.flows = append(s.flows, f)

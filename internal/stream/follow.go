@@ -144,16 +144,14 @@ type Message struct {
 	Trace *events.Stamp
 }
 
-// Publisher returns a follower that writes what render makes of each verdict, at least once.
-func Publisher[V any](l *Log, job string, interval time.Duration, render func(*V) ([]Message, error)) Follower[V] {
-	publish := func(ctx context.Context, records []Record[V]) error {
-		out := make([]Message, 0, len(records))
+// Publisher returns a follower that writes what render appends for each verdict, at least once.
+func Publisher[V any](l *Log, job string, interval time.Duration, render func([]Message, *V) ([]Message, error)) Follower[V] {
+	publish := func(ctx context.Context, records []Record[V]) (err error) {
+		out := make([]Message, 0, len(records)+len(records)/16)
 		for i := range records {
-			messages, err := render(records[i].Verdict)
-			if err != nil {
+			if out, err = render(out, records[i].Verdict); err != nil {
 				return err
 			}
-			out = append(out, messages...)
 		}
 		return l.Write(ctx, out...)
 	}

@@ -12,20 +12,19 @@ type evaluation struct {
 	command, context string // clipped
 }
 
-func (e *evaluation) appendTo(o object) object {
+func (e *evaluation) appendTo(o *object) {
 	in, decision := e.Action(), e.Decision
-	o = o.required("verdict", decision.Verdict).required("command", e.command).optional("cwd", in.Cwd).optional("tool", in.Tool).optional("context", e.context)
+	o.required("verdict", decision.Verdict).required("command", e.command).optional("cwd", in.Cwd).optional("tool", in.Tool).optional("context", e.context)
 	if in.OccurredAt != nil {
-		o = o.long("occurred_at", in.OccurredAt.UnixMilli())
+		o.long("occurred_at", in.OccurredAt.UnixMilli())
 	}
-	o = o.optional("pipeline", in.Pipeline).optional("workspace", in.Workspace).optional("task_id", decision.TaskID).optional("approval_id", decision.ApprovalID)
+	o.optional("pipeline", in.Pipeline).optional("workspace", in.Workspace).optional("task_id", decision.TaskID).optional("approval_id", decision.ApprovalID)
 	if decision.Gate2 != nil {
-		o = o.optional("judge", decision.Gate2.Judge)
+		o.optional("judge", decision.Gate2.Judge)
 	}
-	if o = o.required("rule_version", e.RuleVersion); len(decision.Objections) > 0 {
-		o = o.marshal("objections", decision.Objections)
+	if o.required("rule_version", e.RuleVersion); len(decision.Objections) > 0 {
+		o.marshal("objections", decision.Objections)
 	}
-	return o
 }
 
 // OfAction returns the records of a verdict. A retry has none, since its first attempt has them.

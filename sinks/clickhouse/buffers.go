@@ -11,10 +11,13 @@ import (
 // for the buffer by the column's name alone. If two inserts take each other's size, that costs only time.
 var bufferSizes sync.Map // a column's name → the size of its next buffer
 
+type bufferSize struct{ rows, bytes int }
+
 func init() {
 	driver.WithColStrProvider(func(name string) (buffer proto.ColStr) {
-		if size, ok := bufferSizes.Load(name); ok {
-			buffer.Buf = make([]byte, 0, size.(int))
+		if known, ok := bufferSizes.Load(name); ok {
+			size := known.(bufferSize)
+			buffer.Buf, buffer.Pos = make([]byte, 0, size.bytes), make([]proto.Position, 0, size.rows)
 		}
 		return buffer
 	})
@@ -28,8 +31,8 @@ func announceSizes(names []string, columns []any) (withdraw func()) {
 		for _, text := range texts {
 			size += len(text)
 		}
-		if size > 64<<10 {
-			bufferSizes.Store(names[i], size+size/8)
+		if len(texts) > largeBatch {
+			bufferSizes.Store(names[i], bufferSize{len(texts), size})
 		}
 	}
 	return func() {

@@ -53,6 +53,9 @@ func newTable[I, V, R any](s events.Stream[I, V], name string, rows func([]R, *V
 			if all, err = rows(all, records[i].Verdict); err != nil {
 				return nil, 0, err
 			}
+			if i == 0 && len(all) > 0 { // most likely each has one
+				all, sources = slices.Grow(all, len(records)), make([]record, 0, len(records))
+			}
 			for len(sources) < len(all) {
 				sources, last = append(sources, &records[i]), records[i].Seq
 			}

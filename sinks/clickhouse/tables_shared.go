@@ -3,6 +3,7 @@ package clickhouse
 import (
 	"cmp"
 	"time"
+	"unsafe"
 
 	"example.com/sluice/events"
 	"example.com/sluice/processors/control"
@@ -44,15 +45,14 @@ func ocsfRecords[I, V any](s events.Stream[I, V], render func(*V) []ocsf.Record)
 		class                 int
 	}
 	rows := func(rows []row, v *V) ([]row, error) {
-		var room [2048]byte
 		records := render(v)
 		for i := range records {
-			text, err := records[i].AppendJSON(room[:0])
+			text, err := records[i].JSON()
 			if err != nil {
 				return nil, err
 			}
 			r := &records[i]
-			rows = append(rows, row{r.AuditID, r.Metadata.TenantUID, string(text), r.When(), r.ClassUID})
+			rows = append(rows, row{r.AuditID, r.Metadata.TenantUID, unsafe.String(&text[0], len(text)), r.When(), r.ClassUID}) // nothing else has the bytes
 		}
 		return rows, nil
 	}

@@ -34,7 +34,7 @@ type commandLine struct {
 	inert bool
 }
 
-// flag is an option without its dashes, with what is or may be its value.
+// flag is an option without its dashes, with what is or may be its value. A long one's name is in lower case.
 type flag struct{ name, value string }
 
 type operand struct {
@@ -85,6 +85,11 @@ func (l *commandLine) split(args []string, valued *optionSet) {
 			l.inert = l.inert || arg == "-h" && open && i == len(args)-1
 		case name == "help" || name == "dry-run" || name == "dryrun" || name == "what-if":
 			l.inert = !attached || isOn(value)
+		}
+	}
+	for i, f := range l.flags {
+		if len(f.name) > 1 {
+			l.flags[i].name = strings.ToLower(f.name)
 		}
 	}
 }

@@ -144,7 +144,7 @@ func compileFlags(word string, absent bool) (flagTest, error) {
 }
 
 func (p *pattern) matches(line *commandLine) bool {
-	if line.inert && !p.always || len(line.operands) < len(p.operands) {
+	if line.inert && !p.always || len(line.operands) < len(p.operands) || !p.matchesOperands(line.operands) {
 		return false
 	}
 	for _, test := range p.flags {
@@ -154,7 +154,7 @@ func (p *pattern) matches(line *commandLine) bool {
 	}
 	// A word that may be an option's value, as in --name help, excuses nothing.
 	excuses := func(o operand) bool { return !o.mayBeValue && anyMatches(p.absent, o.text) }
-	return p.matchesOperands(line.operands) && !slices.ContainsFunc(line.operands, excuses)
+	return !slices.ContainsFunc(line.operands, excuses)
 }
 
 // matchesOperands runs all readings at once: bit i of states says that i operands of the pattern are matched.
@@ -179,9 +179,6 @@ func (p *pattern) matchesOperands(operands []operand) bool {
 
 func (t *flagTest) found(flags []flag) bool {
 	for _, f := range flags {
-		if len(f.name) > 1 {
-			f.name = strings.ToLower(f.name)
-		}
 		for _, g := range t.any {
 			if g.name.matches(f.name) && (g.value == nil || g.value.matches(strings.ToLower(f.value))) {
 				return true

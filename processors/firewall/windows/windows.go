@@ -131,8 +131,12 @@ func windowOf(el *list.Element) *window {
 func (s *State) Record(e Event, facts []events.Fact, verdict string, clock time.Time) {
 	now := clock.UnixMicro()
 	s.evict(now)
+	facts = slices.Clone(facts)
+	for i, f := range facts { // the strings may be slices of a large command, which they would keep alive
+		facts[i].Subject, facts[i].Detail = strings.Clone(f.Subject), strings.Clone(f.Detail)
+	}
 	if verdict == events.Block {
-		facts = slices.DeleteFunc(slices.Clone(facts), isOutcome)
+		facts = slices.DeleteFunc(facts, isOutcome)
 		facts = append(facts, events.Fact{Kind: Blocked, Subject: e.AuditID})
 	}
 	if len(facts) == 0 {
@@ -140,7 +144,7 @@ func (s *State) Record(e Event, facts []events.Fact, verdict string, clock time.
 	}
 	ran := verdict == events.Allow
 	s.add(key{Tenant: e.Tenant, Agent: e.Agent, Session: e.Session}, e, facts, ran, now)
-	if shared := slices.DeleteFunc(slices.Clone(facts), func(f events.Fact) bool { return !isShared(f.Kind) }); len(shared) > 0 {
+	if shared := slices.DeleteFunc(facts, func(f events.Fact) bool { return !isShared(f.Kind) }); len(shared) > 0 {
 		s.add(key{Tenant: e.Tenant, Agent: e.Agent, AllSessions: true}, e, shared, ran, now)
 	}
 	s.evict(now)
@@ -179,8 +183,6 @@ func (s *State) insert(w *window) *list.Element {
 // remember adds m, in place of those of the same kind and subject if it
 // replaces them, and reports whether a cap pushed a shared fact out.
 func (w *window) remember(m Memory, replaces bool) (lost bool) {
-	// The strings may be slices of a large command, which they would keep alive.
-	m.Subject, m.Detail = strings.Clone(m.Subject), strings.Clone(m.Detail)
 	ofKind := 1
 	w.Memories = slices.DeleteFunc(w.Memories, func(old Memory) bool {
 		replaced := replaces && old.Kind == m.Kind && old.Subject == m.Subject
