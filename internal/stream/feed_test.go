@@ -19,12 +19,12 @@ func fedFollowing(t *testing.T, login *client.Kafka) {
 	n.own(func(error) {})
 	n.start(func(ctx context.Context) error {
 		return Follow(ctx, n.Log, n.processor.Stream, Follower[verdict]{Job: job, Open: func(context.Context, int32, *Position) (Handler[verdict], error) {
-			return func(_ context.Context, records []Record[verdict]) error {
+			return Handler[verdict]{func(_ context.Context, records []Record[verdict]) error {
 				for _, record := range records {
 					handled <- record
 				}
 				return nil
-			}, nil
+			}, func(context.Context) error { return nil }}, nil
 		}})
 	})
 	var shared []bool

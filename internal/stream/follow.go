@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/sluice/events"
@@ -17,9 +18,13 @@ type Position struct {
 	Marks map[string]int64 `json:"marks,omitempty"`
 }
 
-// A Handler takes one partition's accepted verdicts in order. After an error or a
-// restart, it may get again some that it has had. It must not keep the slice.
-type Handler[V any] func(ctx context.Context, records []Record[V]) error
+// A Handler takes one partition's accepted verdicts in order. After an error or a restart, it may get again some that it has had.
+type Handler[V any] struct {
+	// Add has the next few of a batch. It should keep only what it makes of them: decoded verdicts are dear for the collector.
+	Add func(ctx context.Context, records []Record[V]) error
+	// Flush ends the batch. Once it has returned, the position is past it.
+	Flush func(ctx context.Context) error
+}
 
 // A Follower is a job downstream of a stream's verdicts. It shares the partitions with the same job on other nodes.
 type Follower[V any] struct {
@@ -55,7 +60,7 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 	if !ok {
 		position.Marks = map[string]int64{}
 	}
-	handle, err := f.Open(ctx, partition, &position)
+	handler, err := f.Open(ctx, partition, &position)
 	if err != nil {
 		return err
 	}
@@ -69,29 +74,23 @@ func follow[I, V any](ctx context.Context, m *member, s events.Stream[I, V], f F
 	}
 	reader := feedOf[V](m.log, s.VerdictTopic(), partition).join(own)
 	defer reader.Close()
-	var room []Record[V]
 	for began, due := time.Now(), time.Now(); ; {
 		note, err := json.Marshal(position)
 		if err != nil {
 			return err
 		}
 		m.save(place{s.VerdictTopic(), partition}, progress{reader.Offset(), string(note)})
-		records, fault := f.gather(ctx, m.log, reader, due, room)
+		batch, fault := f.gather(ctx, m.log, reader, due, handler)
 		now := time.Now()
-		began, due = now, now.Add(f.wait(len(records), now.Sub(began)))
-		if len(records) > 0 {
-			if err := handle(ctx, records); err != nil {
+		began, due = now, now.Add(f.wait(batch.records, now.Sub(began)))
+		if batch.records > 0 {
+			if err := handler.Flush(ctx); err != nil {
 				return err
 			}
-			position.Cursor = records[len(records)-1].Cursor()
+			position.Cursor = batch.last
 		}
 		if fault != nil {
 			return fault
-		}
-		if clear(records); len(records) >= cap(records)/8 {
-			room = records[:0]
-		} else {
-			room = nil
 		}
 	}
 }
@@ -104,21 +103,30 @@ func (f *Follower[V]) wait(records int, took time.Duration) time.Duration {
 	return max(f.Interval, min(f.BusyInterval, took*time.Duration(f.Batch)*3/4/time.Duration(records)))
 }
 
-// gather waits for records, then adds to them until the batch is full or due. It sleeps rather
-// than polls meanwhile, which spares the broker a fetch for every write.
-func (f *Follower[V]) gather(ctx context.Context, l *Log, reader *fedReader[V], due time.Time, records []Record[V]) ([]Record[V], error) {
-	size, slept := 0, false
-	for polling := ctx; ; {
+type gathered struct {
+	records, bytes int
+	last           Cursor
+}
+
+// gather waits for records, then adds more until the batch is full or due. It sleeps rather than polls
+// meanwhile, which spares the broker a fetch for every write. With an error, it returns what can still be flushed.
+func (f *Follower[V]) gather(ctx context.Context, l *Log, reader *fedReader[V], due time.Time, handler Handler[V]) (batch gathered, err error) {
+	for polling, slept := ctx, false; ; {
 		more, err := reader.Next(polling)
-		records = append(records, more...)
+		if len(more) > 0 {
+			if err := handler.Add(ctx, more); err != nil {
+				return gathered{}, err
+			}
+			batch.records, batch.last = batch.records+len(more), more[len(more)-1].Cursor()
+		}
 		for i := range more {
-			size += len(more[i].Value)
+			batch.bytes += len(more[i].Value)
 		}
 		switch {
 		case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
-			return records, nil
-		case err != nil || len(records) >= f.Batch || size >= f.Batch*followedRecordBytes:
-			return records, err
+			return batch, nil
+		case err != nil || batch.records >= f.Batch || batch.bytes >= f.Batch*followedRecordBytes:
+			return batch, err
 		case !slept && !reader.Behind():
 			if l.linger(ctx, f.Job, time.Until(due), reader.crowded()); reader.isCrowded() {
 				continue
@@ -130,7 +138,7 @@ func (f *Follower[V]) gather(ctx context.Context, l *Log, reader *fedReader[V], 
 		case slept && reader.Behind():
 			polling = ctx
 		case slept && polling == ctx:
-			return records, nil
+			return batch, nil
 		}
 	}
 }
@@ -146,16 +154,23 @@ type Message struct {
 
 // Publisher returns a follower that writes what render appends for each verdict, at least once.
 func Publisher[V any](l *Log, job string, interval time.Duration, render func([]Message, *V) ([]Message, error)) Follower[V] {
-	publish := func(ctx context.Context, records []Record[V]) (err error) {
-		out := make([]Message, 0, len(records)+len(records)/16)
-		for i := range records {
-			if out, err = render(out, records[i].Verdict); err != nil {
+	open := func(context.Context, int32, *Position) (Handler[V], error) {
+		var out []Message
+		return Handler[V]{
+			Add: func(_ context.Context, records []Record[V]) (err error) {
+				out = slices.Grow(out, len(records)+len(records)/16)
+				for i := 0; i < len(records) && err == nil; i++ {
+					out, err = render(out, records[i].Verdict)
+				}
 				return err
-			}
-		}
-		return l.Write(ctx, out...)
+			},
+			Flush: func(ctx context.Context) error {
+				defer func() { out = nil }()
+				return l.Write(ctx, out...)
+			},
+		}, nil
 	}
-	return Follower[V]{Job: job, Interval: interval, Open: func(context.Context, int32, *Position) (Handler[V], error) { return publish, nil }}
+	return Follower[V]{Job: job, Interval: interval, Open: open}
 }
 
 // Await returns once a job has passed everything that some topics held at the time of the call.

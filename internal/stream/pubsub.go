@@ -190,8 +190,8 @@ func ReadVerdicts[I, V any](p *PubSub, s events.Stream[I, V], interval, maxAge t
 	p.sources[s.VerdictTopic()] = func(ctx context.Context, job string, deliver func(context.Context, []*message.Message) error) error {
 		return Follow(ctx, p.log, s, Follower[V]{Job: job, Interval: interval, Open: func(_ context.Context, _ int32, position *Position) (Handler[V], error) {
 			position.Marks["since"] = cmp.Or(position.Marks["since"], time.Now().Add(-maxAge).Unix())
-			return func(ctx context.Context, records []Record[V]) error {
-				var batch []*message.Message
+			var batch []*message.Message
+			add := func(ctx context.Context, records []Record[V]) error {
 				for _, record := range records {
 					if link, _, _ := s.Parts(record.Verdict); link.Clock.Unix() >= position.Marks["since"] && keep(record.Verdict) {
 						m := message.NewMessage(s.AuditID(link), record.Value)
@@ -199,8 +199,12 @@ func ReadVerdicts[I, V any](p *PubSub, s events.Stream[I, V], interval, maxAge t
 						batch = append(batch, m)
 					}
 				}
+				return nil
+			}
+			return Handler[V]{add, func(ctx context.Context) error {
+				defer func() { batch = nil }()
 				return deliver(ctx, batch)
-			}, nil
+			}}, nil
 		}})
 	}
 }

@@ -292,16 +292,21 @@ func following(t *testing.T, login *client.Kafka) {
 		job := "follow." + n.processor.Name
 		stop := n.start(func(ctx context.Context) error {
 			return Follow(ctx, n.Log, n.processor.Stream, Follower[verdict]{Job: job, Open: func(context.Context, int32, *Position) (Handler[verdict], error) {
-				return func(_ context.Context, records []Record[verdict]) error {
+				var batch []string
+				add := func(_ context.Context, records []Record[verdict]) error {
+					for _, record := range records {
+						batch = append(batch, record.Verdict.Input.Command)
+					}
+					return nil
+				}
+				return Handler[verdict]{add, func(context.Context) error {
 					if !failed {
 						failed = true
 						return errors.New("the receiver is down")
 					}
-					for _, record := range records {
-						got = append(got, record.Verdict.Input.Command)
-					}
+					got, batch = append(got, batch...), nil
 					return nil
-				}, nil
+				}}, nil
 			}})
 		})
 		testenv.Must(t, n.Await(n.ctx, job, n.processor.VerdictTopic()))

@@ -63,20 +63,17 @@ func tableSets() []tableSet {
 
 func tableSetOf[I, V any](s events.Stream[I, V], tables []Table[V]) tableSet {
 	return tableSet{s.Name, tableNames(tables), func(ctx context.Context, db *DB, partition int32, span Span) (Comparison, error) {
-		return compare(ctx, db, s.Name, partition, span, tables)
+		return compare(ctx, newBatch(db, s, partition, "", tables).writers, span)
 	}}
 }
 
-func compare[V any](ctx context.Context, db *DB, name string, partition int32, span Span, tables []Table[V]) (Comparison, error) {
-	var writers []*writer[V]
-	for _, table := range tables {
-		w := &writer[V]{Table: table, db: db, stream: name, partition: partition}
+func compare[V any](ctx context.Context, writers []*writer[V], span Span) (Comparison, error) {
+	for _, w := range writers {
 		last, err := w.lastRow(ctx, 0)
 		if err != nil {
 			return nil, err
 		}
 		w.last = last.Seq
-		writers = append(writers, w)
 	}
 	var held []stream.Record[V]
 	var size int
@@ -114,18 +111,22 @@ type line []string
 
 // compare returns the first difference among the rows of the records from first to last.
 func (w *writer[V]) compare(ctx context.Context, records []stream.Record[V], first, last int64, publicKey string) (*Difference, error) {
-	columns, _, err := w.block(records)
+	block := w.newBlock()
+	err := block.add(records)
 	if err != nil || first > last {
 		return nil, err
 	}
-	seqAt := slices.Index(w.columns, "log_seq")
+	defer w.release(block)
+	columns, seqAt := block.after(0), slices.Index(w.columns, "log_seq")
 	wanted := map[int64][]line{}
-	for i := 0; columns != nil && i < reflect.ValueOf(columns[0]).Len(); i++ {
+	for i, seq := range block.seqs {
 		row := make(line, len(columns))
 		for c, values := range columns {
-			row[c] = text(plain(reflect.ValueOf(values).Index(i)))
+			if _, blank := values.(blankTexts); !blank {
+				row[c] = text(plain(reflect.ValueOf(values).Index(i)))
+			}
 		}
-		if seq := int64(columns[seqAt].([]uint64)[i]); seq <= last {
+		if seq <= last {
 			wanted[seq] = append(wanted[seq], row)
 		}
 	}

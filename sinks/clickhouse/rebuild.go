@@ -45,38 +45,23 @@ func Declare[I, V any](db *DB, log *stream.Log, s events.Stream[I, V], tables []
 
 func sourceOf[I, V any](db *DB, log *stream.Log, s events.Stream[I, V], tables []Table[V]) *source {
 	fill := func(ctx context.Context, prefix string, partition int32, from *stream.Cursor, end int64, progress *stream.Progress) error {
-		var writers []*writer[V]
-		for _, table := range tables {
-			table.name = prefix + table.name
-			writers = append(writers, &writer[V]{Table: table, db: db, stream: s.Name, partition: partition})
-		}
-		if err := carryOver(ctx, log, writers, from); err != nil {
+		b := newBatch(db, s, partition, prefix, tables)
+		if err := carryOver(ctx, log, b.writers, from); err != nil {
 			return err
 		}
-		var held []stream.Record[V]
-		size := 0
-		flush := func() error {
-			if len(held) == 0 {
-				return nil
-			}
-			*from = held[len(held)-1].Cursor()
-			defer func() { held, size = nil, 0 }()
-			return writeAll(ctx, s, writers, held)
-		}
 		err := stream.Walk(ctx, log, s, partition, *from, end, progress, func(records []stream.Record[V]) error {
-			held = append(held, records...)
-			for i := range records {
-				size += len(records[i].Value)
+			if len(records) > 0 {
+				*from = records[len(records)-1].Cursor()
 			}
-			if size < rebuildBytes {
-				return nil
+			if err := b.add(ctx, records); err != nil || b.bytes < rebuildBytes {
+				return err
 			}
-			return flush()
+			return b.flush(ctx)
 		})
 		if err != nil {
 			return err
 		}
-		return flush()
+		return b.flush(ctx)
 	}
 	return &source{log: log, topic: s.VerdictTopic(), tables: tableNames(tables), fill: fill}
 }

@@ -19,13 +19,13 @@ func TestASwapLeavesNoGap(t *testing.T) {
 	add(records[:30])
 	s := sourceOf(db, log, events.Actions, []Table[events.ActionVerdict]{evaluations()})
 	db.sources.Store(events.Actions.Name, s)
-	sink := &writer[events.ActionVerdict]{Table: evaluations(), db: db, stream: "actions"}
-	testenv.Must(t, sink.write(ctx, records[:60]))
+	sink := evaluationsWriter(db)
+	testenv.Must(t, sink(ctx, records[:60]))
 
 	// The log that the rebuild reads is behind what this sink has written, as it is for a moment under traffic.
 	_, err := db.Rebuild(ctx, nil)
 	testenv.Must(t, err)
-	if err := sink.write(ctx, records[60:]); err == nil {
+	if err := sink(ctx, records[60:]); err == nil {
 		t.Error("the sink did not notice the swap")
 	}
 	wantRows(t, db, "evaluations", 30)

@@ -67,6 +67,13 @@ func wantRows(t *testing.T, db *DB, table string, count int) {
 	}
 }
 
+func evaluationsWriter(db *DB) func(context.Context, []record) error {
+	b := newBatch(db, events.Actions, 0, "", []Table[events.ActionVerdict]{evaluations()})
+	return func(ctx context.Context, records []record) error {
+		return errors.Join(b.add(ctx, records), b.flush(ctx))
+	}
+}
+
 func TestRivalWritersInsertEachRowOnce(t *testing.T) {
 	address, _ := testenv.ClickHouse(t)
 	db, ctx := open(t, address), testenv.Context(t)
@@ -75,13 +82,11 @@ func TestRivalWritersInsertEachRowOnce(t *testing.T) {
 	var rivals sync.WaitGroup
 	write := func(seed uint64) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		w := &writer[events.ActionVerdict]{Table: evaluations(), db: db, stream: "actions"}
+		w := evaluationsWriter(db)
 		for rest := records; len(rest) > 0; {
 			size := min(len(rest), 1+random.IntN(200))
-			for month := range byMonth(events.Actions, rest[:size]) {
-				if err := w.write(ctx, month); err != nil {
-					t.Error(err)
-				}
+			if err := w(ctx, rest[:size]); err != nil {
+				t.Error(err)
 			}
 			rest = rest[size:]
 		}

@@ -3,6 +3,7 @@ package clickhouse
 import (
 	"encoding/binary"
 	"slices"
+	"sync"
 	"time"
 
 	"example.com/sluice/events"
@@ -11,26 +12,16 @@ import (
 
 // A Table says how a stream's verdicts become rows of one table.
 type Table[V any] struct {
-	name string
-	// block returns the rows of some records as columns, in the order of their names.
-	block   func(records []stream.Record[V]) (columns []any, last int64, err error)
+	name    string
 	columns []string
+	blocks  *sync.Pool // of empty *block[V]
 }
 
-type column[R any] struct {
-	name   string
-	values func(rows []R) any
-}
-
-// col defines a column. The driver takes a whole typed slice far faster than row after row.
-func col[R, T any](name string, value func(R) T) column[R] {
-	return column[R]{name, func(rows []R) any {
-		values := make([]T, len(rows))
-		for i, row := range rows {
-			values[i] = value(row)
-		}
-		return values
-	}}
+// A block holds the rows of some records, as columns.
+type block[V any] struct {
+	add     func(records []stream.Record[V]) error
+	buffers []buffer // in the order of the columns' names
+	seqs    []int64  // of each row's record
 }
 
 // newTable defines a table. rows appends a verdict's rows, if it has any, and the log_ columns are added here.
@@ -45,41 +36,54 @@ func newTable[I, V, R any](s events.Stream[I, V], name string, rows func([]R, *V
 		col("log_check", func(r record) uint64 { return binary.BigEndian.Uint64(r.Hash[:]) }),
 		col("log_time", func(r record) time.Time { return link(r).Clock.Truncate(time.Second) }),
 	}
-	names := append(namesOf(columns), namesOf(logColumns)...)
-	block := func(records []stream.Record[V]) (values []any, last int64, err error) {
+	newBlock := func() any {
+		b := &block[V]{}
+		addRows, addSources := openColumns(&b.buffers, columns), openColumns(&b.buffers, logColumns)
 		var all []R
 		var sources []record
-		for i := range records {
-			if all, err = rows(all, records[i].Verdict); err != nil {
-				return nil, 0, err
+		b.add = func(records []stream.Record[V]) (err error) {
+			// So few at a time that each column finds them in the processor's cache.
+			for some := range slices.Chunk(records, 64) {
+				for i := range some {
+					if all, err = rows(all, some[i].Verdict); err != nil {
+						return err
+					}
+					for len(sources) < len(all) {
+						sources, b.seqs = append(sources, &some[i]), append(b.seqs, some[i].Seq)
+					}
+				}
+				if len(all) > 0 {
+					addRows(all)
+					addSources(sources)
+					all, sources = slices.Delete(all, 0, len(all)), slices.Delete(sources, 0, len(sources))
+				}
 			}
-			if i == 0 && len(all) > 0 { // most likely each has one
-				all, sources = slices.Grow(all, len(records)), make([]record, 0, len(records))
-			}
-			for len(sources) < len(all) {
-				sources, last = append(sources, &records[i]), records[i].Seq
-			}
+			return nil
 		}
-		if len(all) == 0 {
-			return nil, 0, nil
-		}
-		return append(valuesOf(columns, all), valuesOf(logColumns, sources)...), last, nil
+		return b
 	}
-	return Table[V]{name, block, names}
+	return Table[V]{name, append(namesOf(columns), namesOf(logColumns)...), &sync.Pool{New: newBlock}}
 }
 
-func namesOf[R any](columns []column[R]) (names []string) {
-	for _, c := range columns {
-		names = append(names, c.name)
+func (t *Table[V]) newBlock() *block[V] { return t.blocks.Get().(*block[V]) }
+
+// release ends the use of a block, and of the values that it has returned.
+func (t *Table[V]) release(b *block[V]) {
+	for _, column := range b.buffers {
+		column.reset()
 	}
-	return names
+	b.seqs = b.seqs[:0]
+	t.blocks.Put(b)
 }
 
-func valuesOf[R any](columns []column[R], rows []R) (values []any) {
-	for _, c := range columns {
-		values = append(values, c.values(rows))
+// after returns the columns of the rows whose records follow a log_seq, or nil if there are none.
+func (b *block[V]) after(seq int64) (columns []any) {
+	if from, _ := slices.BinarySearch(b.seqs, seq+1); from < len(b.seqs) {
+		for _, column := range b.buffers {
+			columns = append(columns, column.values(from))
+		}
 	}
-	return values
+	return columns
 }
 
 // where is the rows of a table that has one for each verdict that passes a test.
@@ -90,21 +94,4 @@ func where[V any](test func(*V) bool) func([]*V, *V) ([]*V, error) {
 		}
 		return rows, nil
 	}
-}
-
-// withoutBlank leaves out the columns of texts and lists in which every value is empty.
-func withoutBlank(names []string, columns []any) (keptNames []string, kept []any) {
-	for i, column := range columns {
-		blank := false
-		switch values := column.(type) {
-		case []string:
-			blank = !slices.ContainsFunc(values, func(text string) bool { return text != "" })
-		case [][]string:
-			blank = !slices.ContainsFunc(values, func(list []string) bool { return len(list) > 0 })
-		}
-		if !blank {
-			keptNames, kept = append(keptNames, names[i]), append(kept, column)
-		}
-	}
-	return keptNames, kept
 }
