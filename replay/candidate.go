@@ -28,7 +28,11 @@ func (h *History) candidate(b *Backtest) (c *candidate, titles []string, err err
 	if b.Policy == "" {
 		return &candidate{store: h.store}, nil, nil
 	}
-	proposal, err := policyfile.Propose(h.fold(), b.Tenant, b.Admin, b.Name, b.Policy)
+	changes, scratch := h.changesFor(b.Tenant), control.NewStore()
+	for _, change := range changes {
+		scratch.Evolve(change)
+	}
+	proposal, err := policyfile.Propose(scratch, b.Tenant, b.Admin, b.Name, b.Policy)
 	if err != nil {
 		return nil, nil, events.Reject(events.CodeInvalid, "%v", err)
 	}
@@ -55,10 +59,10 @@ func (h *History) candidate(b *Backtest) (c *candidate, titles []string, err err
 		replaced[resource{item.Kind.Name, item.ID}] = true
 		c.store.Evolve(&events.PolicyVerdict{Link: events.Link{Seq: int64(i + 1)}, Input: events.PolicyChange{
 			Stamp: events.Stamp{Tenant: b.Tenant}, Operation: control.Create, Kind: item.Kind.Name, ID: item.ID, Resource: item.Resource,
-			Secret: events.Value(h.store.Latest().Get(item.Kind, b.Tenant, item.ID)).Secret,
+			Secret: events.Value(h.latest.Get(item.Kind, b.Tenant, item.ID)).Secret,
 		}})
 	}
-	for _, recorded := range h.changes {
+	for _, recorded := range changes {
 		moved := events.PolicyVerdict{Link: events.Link{Seq: recorded.Link.Seq + c.shift}}
 		if change := &recorded.Input; change.Stamp.Tenant != b.Tenant || !whole[change.Kind] && !replaced[resource{change.Kind, change.ID}] {
 			moved.Input, moved.Rejection = *change, recorded.Rejection
@@ -66,4 +70,17 @@ func (h *History) candidate(b *Backtest) (c *candidate, titles []string, err err
 		c.store.Evolve(&moved)
 	}
 	return c, titles, nil
+}
+
+// changesFor leaves out what is other tenants' alone.
+func (h *History) changesFor(tenant string) []*events.PolicyVerdict {
+	return slices.DeleteFunc(slices.Clone(h.changes), func(change *events.PolicyVerdict) bool {
+		in := &change.Input
+		return !concerns(in, tenant) && (in.Stamp.Tenant != events.DefaultTenant || in.Kind == control.Tenants.Name)
+	})
+}
+
+// concerns reports whether a change is a tenant's own, or is of the tenant itself.
+func concerns(change *events.PolicyChange, tenant string) bool {
+	return change.Stamp.Tenant == tenant || change.Kind == control.Tenants.Name && change.ID == tenant
 }

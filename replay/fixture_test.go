@@ -93,6 +93,15 @@ func (p *past) judge(id, verdict string) {
 	put(p, stream.Actions, actions.Judged(p.stamp(), id, &events.Judgement{Verdict: verdict, Judge: "model"}))
 }
 
+// checkpoint follows the last action, which is its partition's nth. The signer's clock is off by skew.
+func (p *past) checkpoint(n int64, skew time.Duration) {
+	last := p.records[len(p.records)-1]
+	head := events.TreeHead{Log: "log", Stream: "actions", Partition: last.Partition, Size: n, Root: last.Key, Time: p.now.Add(skew), LastOffset: n - 1, LastHash: last.Key}
+	value, err := events.CheckpointCodec.Encode(&events.Checkpoint{Note: head.Text()})
+	testenv.Must(p.t, err)
+	p.records = append(p.records, stream.Message{Topic: events.CheckpointsTopic, Value: value})
+}
+
 func (p *past) archive() []byte {
 	topics := map[string]int{events.CheckpointsTopic: 1}
 	for _, chain := range stream.Chains {

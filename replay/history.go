@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/sourcegraph/conc/panics"
@@ -32,50 +31,13 @@ type History struct {
 	extents stream.Extents
 	cuts    []stream.Cut
 	changes []*events.PolicyVerdict // the policy's version n is made by changes[n-1]
-	store   *control.Store
-}
-
-// Open reads the policy of a log, live or archived.
-func Open(ctx context.Context, log *stream.Log) (*History, error) {
-	cuts, err := log.Cuts(ctx)
-	if err != nil {
-		return nil, err
-	}
-	extents, err := log.Extents(ctx)
-	if err != nil {
-		return nil, err
-	}
-	h := &History{Workers: runtime.GOMAXPROCS(0), log: log, extents: extents, cuts: cuts}
-	for _, cut := range cuts {
-		if cut.Clock.After(h.Expired) {
-			h.Expired = cut.Clock
-		}
-	}
-	end := extents[events.Control.VerdictTopic()][0]
-	err = stream.Walk(ctx, log, events.Control, 0, stream.Cursor{}, end, nil, func(records []stream.Record[events.PolicyVerdict]) error {
-		for _, record := range records {
-			h.changes = append(h.changes, record.Verdict)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	h.store = h.fold()
-	return h, nil
-}
-
-func (h *History) fold() *control.Store {
-	store := control.NewStore()
-	for _, change := range h.changes {
-		store.Evolve(change)
-	}
-	return store
+	store   *control.Store          // it may go on to later versions
+	latest  control.Policy
 }
 
 func (h *History) policy(version int64) (control.Policy, error) {
-	policy, ok := h.store.At(version)
-	if !ok {
+	policy, _ := h.store.At(version)
+	if version > h.latest.Version {
 		return policy, fmt.Errorf("%w: policy version %d is needed, and the control stream ends at %d", stream.ErrDamaged, version, len(h.changes))
 	}
 	return policy, nil
@@ -83,7 +45,7 @@ func (h *History) policy(version int64) (control.Policy, error) {
 
 // checkTenant keeps a misspelt name from passing for a tenant to which nothing happened.
 func (h *History) checkTenant(tenant string) error {
-	if tenant != "" && !h.store.Latest().Existed(control.Tenants, events.DefaultTenant, tenant) {
+	if tenant != "" && !h.latest.Existed(control.Tenants, events.DefaultTenant, tenant) {
 		return events.Reject(events.CodeUnknownTenant, "the log has no tenant %.64q", tenant)
 	}
 	return nil
@@ -106,7 +68,7 @@ func (h *History) checkRange(tenant string, r Range) error {
 		return events.Reject(events.CodeInvalid, "the backup holds nothing after %s; choose a range that ends by then, or has no end", h.Exported.UTC().Format(time.RFC3339))
 	}
 	// A history tenant's times say nothing of when its records were written.
-	if earliest := cmp.Or(r.From, r.To); !earliest.IsZero() && !earliest.After(h.Expired) && !events.Value(h.store.Latest().Tenant(tenant)).History {
+	if earliest := cmp.Or(r.From, r.To); !earliest.IsZero() && !earliest.After(h.Expired) && !events.Value(h.latest.Tenant(tenant)).History {
 		return events.Reject(events.CodeInvalid, "retention has removed records up to %s; choose a range that begins after that, or has no beginning",
 			h.Expired.UTC().Format("2006-01-02T15:04:05.000Z"))
 	}

@@ -18,6 +18,7 @@ import (
 	"example.com/sluice/internal/stream"
 	"example.com/sluice/internal/testenv"
 	"example.com/sluice/processors/admit"
+	"example.com/sluice/processors/control"
 )
 
 func opened(t *testing.T, file []byte) *stream.Log {
@@ -78,13 +79,9 @@ func TestARangeThatIsGoneIsAnError(t *testing.T) {
 	p, login, ctx := newPast(t), testenv.EmbeddedBroker(t), testenv.Context(t)
 	p.run("a", "ls")
 	p.run("a", "pwd")
-	partition, last := admit.Partition(p.tenant, "a", partitions), p.records[len(p.records)-1]
-	// The signer's clock is a minute behind.
-	head := events.TreeHead{Log: "log", Stream: "actions", Partition: partition, Size: 2, Root: last.Key, Time: p.now.Add(-time.Minute), LastOffset: 1, LastHash: last.Key}
-	checkpoint, err := events.CheckpointCodec.Encode(&events.Checkpoint{Note: head.Text()})
-	testenv.Must(t, err)
-	p.records = append(p.records, stream.Message{Topic: events.CheckpointsTopic, Value: checkpoint})
-	p.run("a", "id")
+	partition := admit.Partition(p.tenant, "a", partitions)
+	p.checkpoint(2, -time.Minute)
+	third := p.run("a", "id")
 	log := connect(t, login)
 	testenv.Must(t, log.Import(ctx, opened(t, p.archive()), func(string) []string { return nil }, nil))
 	h, err := Open(ctx, log)
@@ -109,7 +106,38 @@ func TestARangeThatIsGoneIsAnError(t *testing.T) {
 			t.Errorf("%s gave %v", what, err)
 		}
 	}
-	if got := told(t, h, sinceThird); !slices.Equal(got, []string{"evaluate id"}) {
-		t.Errorf("what the log still holds: %q", got)
+	for _, story := range []Story{sinceThird, {ID: third, Limit: 10}} {
+		if got := told(t, h, story); !slices.Equal(got, []string{"evaluate id"}) {
+			t.Errorf("what the log still holds of %+v: %q", story, got)
+		}
+	}
+}
+
+func TestAnIDsStoryReachesBackPastACheckpoint(t *testing.T) {
+	const fetch, run = "curl -o /tmp/x.sh https://example.com/x.sh", "sh /tmp/x.sh"
+	p := newPast(t)
+	p.run("a", fetch)
+	p.checkpoint(1, 0)
+	p.now = p.now.Add(time.Minute)
+	ran := p.run("a", run)
+	if got := told(t, p.history(), Story{ID: ran, Limit: 10}); !slices.Equal(got, []string{"evaluate " + fetch, "evaluate " + run}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnOpenerGoesOnAndLeavesEarlierHistoriesAlone(t *testing.T) {
+	p := newPast(t)
+	opener := &Opener{Log: opened(t, p.archive())}
+	before, err := opener.Open(t.Context())
+	testenv.Must(t, err)
+	p.change(control.Create, control.Tenants, "later", events.Resource{Tenant: &events.Tenant{}})
+	opener.Log = opened(t, p.archive())
+	for range 2 {
+		after, err := opener.Open(t.Context())
+		testenv.Must(t, err)
+		if len(after.changes) != len(before.changes)+1 || after.checkTenant("later") != nil || before.checkTenant("later") == nil {
+			t.Errorf("%d changes, then %d", len(before.changes), len(after.changes))
+		}
+		opener.forget()
 	}
 }

@@ -126,7 +126,7 @@ func (h *History) windows(ctx context.Context, at Instant, before *events.Link) 
 	if before != nil && before.Partition != int(p.partition) {
 		before = nil
 	}
-	imported := events.Value(h.store.Latest().Tenant(at.Tenant)).History
+	imported := events.Value(h.latest.Tenant(at.Tenant)).History
 	if cut := h.cut(p); before == nil && !imported && cut.Clock.After(at.Time) {
 		return nil, &stream.Expired{Cut: cut}
 	}

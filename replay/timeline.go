@@ -5,17 +5,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"example.com/sluice/events"
 	"example.com/sluice/internal/stream"
-	"example.com/sluice/processors/control"
 	"example.com/sluice/processors/delegation"
 )
 
@@ -74,11 +72,14 @@ func (h *History) Timeline(ctx context.Context, story Story) (*Timeline, error) 
 			story.From = at
 		}
 	}
-	tests, err := h.testsOf(ctx, &story)
+	tests, since, err := h.testsOf(ctx, &story)
 	if err != nil {
 		return nil, err
 	}
-	parts, err := h.partsSince(ctx, story.Tenant, story.From)
+	if story.From.After(since) {
+		since = story.From
+	}
+	parts, err := h.partsSince(ctx, story.Tenant, since)
 	if err != nil {
 		return nil, err
 	}
@@ -136,8 +137,7 @@ func (h *History) withChanges(story *Story, found []placed) []placed {
 	}
 	for _, change := range h.changes {
 		in := &change.Input
-		ours := in.Stamp.Tenant == story.Tenant || in.Kind == control.Tenants.Name && in.ID == story.Tenant
-		if !ours || !story.has(in.Stamp.Time) || in.Stamp.Time.After(last.Time) {
+		if !concerns(in, story.Tenant) || !story.has(in.Stamp.Time) || in.Stamp.Time.After(last.Time) {
 			continue
 		}
 		e := controlFlow.sighting(&stream.Record[events.PolicyVerdict]{Verdict: change}).event()
@@ -151,7 +151,8 @@ func (h *History) withChanges(story *Story, found []placed) []placed {
 // A test says whether a record belongs to a story.
 type test func(*sighting) bool
 
-func (h *History) testsOf(ctx context.Context, story *Story) (tests []test, err error) {
+// testsOf also returns a time before which no record that passes was written, or zero.
+func (h *History) testsOf(ctx context.Context, story *Story) (tests []test, since time.Time, err error) {
 	if strings.HasPrefix(story.Task, "tsk_") && story.ID == "" {
 		story.ID, story.Task = story.Task, ""
 	}
@@ -163,26 +164,30 @@ func (h *History) testsOf(ctx context.Context, story *Story) (tests []test, err 
 	if story.ID != "" {
 		record, err := h.find(ctx, story.Tenant, story.ID)
 		if err != nil {
-			return nil, err
+			return nil, since, err
 		}
 		e := record.event()
-		own, named := ids{e.AuditID: true, e.Record: true}, ids{}
+		own := ids{e.AuditID: true, e.Record: true}
+		named := maps.Clone(own)
 		for id := range citedIn(record.value) {
 			named[string(id)] = true
 		}
-		tests = append(tests, func(s *sighting) bool { return own.citedBy(s) || own[s.id()] || named[s.id()] })
+		if since, err = h.firstOf(ctx, named); err != nil {
+			return nil, since, err
+		}
+		tests = append(tests, func(s *sighting) bool { return own.citedBy(s) || named[s.id()] })
 	}
 	if story.Credential != "" {
 		under, err := h.under(ctx, story.Tenant, story.Credential)
 		if err != nil {
-			return nil, err
+			return nil, since, err
 		}
 		tests = append(tests, under)
 	}
 	if len(tests) == 0 {
-		return nil, events.Reject(events.CodeInvalid, "name an agent, a session, a task, a credential or an audit id")
+		return nil, since, events.Reject(events.CodeInvalid, "name an agent, a session, a task, a credential or an audit id")
 	}
-	return tests, nil
+	return tests, since, nil
 }
 
 func naming(text string, fields []string) test {
@@ -254,76 +259,4 @@ func (h *History) under(ctx context.Context, tenant, credential string) (test, e
 		}
 		return hops.citedBy(s) || usesKey(s)
 	}, err
-}
-
-// find returns the record with an id.
-func (h *History) find(ctx context.Context, tenant, id string) (found *sighting, err error) {
-	id = events.CaseID(id)
-	code, partition, seq, ok := events.ParseID(id)
-	p := part{flow: flowWhere(func(f anyFlow) bool { return f.code() == code }), partition: partition}
-	if ok && p.flow != nil && seq > 0 && seq <= h.end(p) {
-		if cut := h.cut(p); seq <= cut.Seq {
-			return nil, &stream.Expired{Cut: cut}
-		}
-		err = h.checkpoints(ctx, func(head *events.TreeHead) {
-			if head.Stream == p.flow.name() && head.Partition == partition && head.Size < seq {
-				p.from = cursorOf(head)
-			}
-		})
-		if err == nil {
-			err = p.flow.scan(ctx, h, p, func(s *sighting) error {
-				if s.link.Seq < seq {
-					return nil
-				}
-				found = s
-				return stream.ErrEnough
-			})
-		}
-	}
-	if err == nil && (found == nil || found.id() != id || found.stamp.Tenant != tenant) {
-		return nil, events.Reject(events.CodeNotFound, "tenant %s has no record %.64q", tenant, id)
-	}
-	return found, err
-}
-
-// checkpoints calls each for those that are within the history. They are only places to start from, so their signatures are not checked.
-func (h *History) checkpoints(ctx context.Context, each func(*events.TreeHead)) error {
-	_, err := h.log.Scan(ctx, events.CheckpointsTopic, 0, 0, func(raw *kgo.Record) error {
-		if _, head, fault := events.DecodeCheckpoint(raw.Value); fault == nil && raw.Offset < h.extents[events.CheckpointsTopic][0] {
-			each(head)
-		}
-		return nil
-	})
-	return err
-}
-
-func cursorOf(head *events.TreeHead) stream.Cursor {
-	return stream.Cursor{Offset: head.LastOffset, Seq: head.Size, Hash: head.LastHash}
-}
-
-// partsSince lists every partition, from its last checkpoint that has nothing of a time or later.
-func (h *History) partsSince(ctx context.Context, tenant string, from time.Time) ([]part, error) {
-	parts := h.parts(flows...)
-	if from.IsZero() || events.Value(h.store.Latest().Tenant(tenant)).History {
-		return parts, nil
-	}
-	err := h.checkpoints(ctx, func(head *events.TreeHead) {
-		for i, p := range parts {
-			if p.flow.name() == head.Stream && p.partition == head.Partition && head.Time.Add(time.Second).Before(from) {
-				parts[i].from = cursorOf(head)
-			}
-		}
-	})
-	for i, p := range parts {
-		if err != nil || p.from.Seq == 0 {
-			continue
-		}
-		// The signer's clock may have been behind. The partition's own is the latest time in it.
-		var value []byte
-		value, err = h.log.ValueAt(ctx, p.flow.topic(), p.partition, p.from.Offset)
-		if last, fault := p.flow.read(value); fault == nil && !last.link.Clock.Before(from) {
-			parts[i].from = stream.Cursor{}
-		}
-	}
-	return parts, err
 }

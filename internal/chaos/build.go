@@ -35,7 +35,7 @@ func unchainedReader() ([]byte, error) {
 
 // build has the flags of make build, and so shares its cache.
 func build(ctx context.Context, binary string, unchained bool) error {
-	command := exec.CommandContext(ctx, "go", "build", "-trimpath", "-pgo=off", "-o", binary)
+	command := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", binary)
 	if unchained {
 		source, err := unchainedReader()
 		overlay, _ := json.Marshal(map[string]map[string]string{"Replace": {readerPath(): binary + ".reader"}}) // it holds only strings

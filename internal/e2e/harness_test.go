@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 		binary = filepath.Join(folder, "sluice")
 		info, _ := debug.ReadBuildInfo()
 		race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-		build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-pgo=off", "-o", binary, "example.com/sluice/cmd/sluice")
+		build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, "example.com/sluice/cmd/sluice")
 		build.Stderr = os.Stderr
 		err = errors.Join(build.Run(), os.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0"), os.Unsetenv("A2A_URL"))
 	}

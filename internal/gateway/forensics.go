@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -25,7 +26,7 @@ const (
 )
 
 func (g *Gateway) forensicRoutes() []Route {
-	r := &replays{g, make(chan struct{}, maxReplays)}
+	r := &replays{g, make(chan struct{}, maxReplays), sync.OnceValue(func() *replay.Opener { return &replay.Opener{Log: g.Trail.Log} })}
 	return []Route{
 		route("POST /v1/backtest", audited(r.backtest), control.Read),
 		route("GET /v1/timeline", audited(r.timeline), control.Read),
@@ -37,6 +38,7 @@ func (g *Gateway) forensicRoutes() []Route {
 type replays struct {
 	*Gateway
 	running chan struct{}
+	opener  func() *replay.Opener
 }
 
 // answer replies with what some work makes of the log, once that holds all that the tenant had sent.
@@ -55,7 +57,7 @@ func (r *replays) answer(c *call, work func(context.Context, *replay.History) (a
 		return err
 	}
 	var answer any
-	history, err := replay.Open(ctx, r.Trail.Log)
+	history, err := r.opener().Open(ctx)
 	if err == nil {
 		history.Workers = max(1, runtime.GOMAXPROCS(0)/2)
 		answer, err = work(ctx, history)
