@@ -84,7 +84,7 @@ func (l *Log) Write(ctx context.Context, messages ...Message) error {
 	for i, m := range messages {
 		*records[i] = kgo.Record{Topic: m.Topic, Partition: m.Partition, Key: m.Key, Value: m.Value, Headers: traceHeaders(m.Trace)}
 	}
-	return write(ctx, l.bulk, records...)
+	return l.bulk.write(ctx, records...)
 }
 
 // Scan calls each for a partition's records from an offset to its present end, and returns the offset after the last.

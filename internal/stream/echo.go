@@ -35,8 +35,8 @@ func (l *Log) echoOf(at place) *echo {
 }
 
 // writeAndEcho is write, for records of one partition.
-func (l *Log) writeAndEcho(ctx context.Context, producer *kgo.Client, at place, records []*kgo.Record) error {
-	if err := write(ctx, producer, records...); err != nil {
+func (l *Log) writeAndEcho(ctx context.Context, producer *producer, at place, records []*kgo.Record) error {
+	if err := producer.write(ctx, records...); err != nil {
 		return err
 	}
 	l.echoOf(at).add(records)

@@ -135,7 +135,7 @@ func (n *node) ask(agent, command string) *verdict {
 
 func (n *node) put(records ...*kgo.Record) {
 	n.t.Helper()
-	testenv.Must(n.t, write(n.ctx, n.bulk, records...))
+	testenv.Must(n.t, n.bulk.write(n.ctx, records...))
 }
 
 func (n *node) read(partition int32, from Cursor) (records []Record[verdict], err error) {

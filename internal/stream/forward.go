@@ -158,7 +158,7 @@ func (f *Forwarder[I, V]) forward(ctx context.Context, arrivals []arrival) error
 		}
 		records[i].Topic, records[i].Partition, records[i].Value = topic, via.to, value
 	}
-	if err := write(ctx, f.Log.bulk, records...); err != nil {
+	if err := f.Log.bulk.write(ctx, records...); err != nil {
 		return fmt.Errorf("write %s: %w", topic, err)
 	}
 	byPartition := map[int32][]*kgo.Record{}

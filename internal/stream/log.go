@@ -54,7 +54,7 @@ type Log struct {
 	logger *slog.Logger
 	admin  *admin
 	// A caller waits on what urgent writes, so it does not queue behind what bulk does.
-	urgent, bulk *kgo.Client
+	urgent, bulk *producer
 	// archive is set in place of the clients, for a log that is read from a file.
 	archive *archive
 
@@ -75,30 +75,21 @@ type Log struct {
 func Open(config Config) (*Log, error) {
 	config.SessionTimeout = cmp.Or(config.SessionTimeout, DefaultSessionTimeout)
 	l := &Log{config: config, logger: cmp.Or(config.Logger, slog.Default()), faults: map[string]error{}, hurried: map[string]chan struct{}{}}
-	// The linger never elapses: it only keeps each ProduceSync's records in one batch.
-	options := []kgo.Opt{
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(100 * time.Millisecond),
-		kgo.RecordDeliveryTimeout(30 * time.Second), kgo.MaxBufferedBytes(64 << 20),
-	}
-	urgent, err := l.client(options...)
+	urgent, err := l.newProducer()
 	if err != nil {
 		return nil, err
 	}
-	bulk, err := l.client(options...)
+	bulk, err := l.newProducer()
 	if err != nil {
 		urgent.Close()
 		return nil, err
 	}
-	l.urgent, l.bulk, l.admin = urgent, bulk, &admin{kadm.NewClient(urgent), config.Prefix}
+	l.urgent, l.bulk, l.admin = urgent, bulk, &admin{kadm.NewClient(urgent.Client), config.Prefix}
 	return l, nil
 }
 
-// configKey finds, in a client's context, the Config that says how its records look from outside.
-type configKey struct{}
-
 func (l *Log) client(options ...kgo.Opt) (*kgo.Client, error) {
 	common := []kgo.Opt{kgo.ClientID("sluice"), kgo.DisableClientMetrics(), kgo.MetadataMinAge(100 * time.Millisecond)}
-	common = append(common, kgo.WithContext(context.WithValue(context.Background(), configKey{}, &l.config)))
 	return kgo.NewClient(slices.Concat(l.config.Client, common, options)...)
 }
 
@@ -107,25 +98,6 @@ func (l *Log) Close() {
 	if l.archive == nil {
 		l.urgent.Close()
 		l.bulk.Close()
-	}
-}
-
-// write returns once the records are durable. After an error, any of them may be in the log.
-func write(ctx context.Context, producer *kgo.Client, records ...*kgo.Record) error {
-	if len(records) == 0 {
-		return nil
-	}
-	if err := producer.Context().Value(configKey{}).(*Config).outward(ctx, records); err != nil {
-		return err
-	}
-	done := make(chan error, 1)
-	// Cancelling a record would fail other writers' records behind it, so only the wait is given up.
-	go func() { done <- producer.ProduceSync(context.Background(), records...).FirstErr() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

@@ -94,5 +94,5 @@ func (r *Replies) route(remote []*kgo.Record, to address, reply any, encode func
 }
 
 func (r *Replies) send(ctx context.Context, remote []*kgo.Record) error {
-	return write(ctx, r.log.urgent, remote...)
+	return r.log.urgent.write(ctx, remote...)
 }

@@ -109,7 +109,7 @@ func (l *Log) copyIn(ctx context.Context, from *Log, topic string, partition int
 		if size < maxFedBytes/2 && raw.Offset < end-1 {
 			return nil
 		}
-		if err := write(ctx, l.bulk, batch...); err != nil {
+		if err := l.bulk.write(ctx, batch...); err != nil {
 			return fmt.Errorf("write %s: %w", topic, err)
 		}
 		if landed := batch[len(batch)-1].Offset; landed != raw.Offset {
@@ -128,7 +128,7 @@ func (l *Log) skipTo(ctx context.Context, at place, next, start int64) error {
 		for i := range blanks {
 			blanks[i] = &kgo.Record{Topic: at.topic, Partition: at.partition}
 		}
-		if err := write(ctx, l.bulk, blanks...); err != nil {
+		if err := l.bulk.write(ctx, blanks...); err != nil {
 			return fmt.Errorf("write %s: %w", at.topic, err)
 		}
 		next += int64(len(blanks))

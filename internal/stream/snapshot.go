@@ -66,7 +66,7 @@ func (o *owner[I, V]) writeSnapshot(ctx context.Context, data chunks) error {
 		for i, record := range records {
 			record.Topic, record.Partition, record.Key, record.Value = topic, o.partition, hash, some[i]
 		}
-		if err := write(ctx, o.Log.bulk, records...); err != nil {
+		if err := o.Log.bulk.write(ctx, records...); err != nil {
 			return err
 		}
 		if len(older) == 0 {
