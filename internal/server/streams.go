@@ -19,10 +19,7 @@ import (
 )
 
 // Producers wait for results, so those go out at once. OCSF records can wait for a larger batch.
-const (
-	resultInterval = 5 * time.Millisecond
-	ocsfInterval   = 500 * time.Millisecond
-)
+const ocsfInterval = 500 * time.Millisecond
 
 // A wiring is what a node runs for one stream.
 type wiring[I, V any] struct {
@@ -175,7 +172,7 @@ func startStream[I, V any](ctx context.Context, s *server, w wiring[I, V]) (*str
 	if w.admit != nil {
 		forwarder := &stream.Forwarder[I, V]{Log: s.log, Processor: p, Partitions: partitions, Policies: s.policies, Admit: w.admit}
 		follow(processorsRole, forwarder.Run)
-		publish(processorsRole, "results", resultInterval, w.resultMessages)
+		publish(processorsRole, "results", 0, w.resultMessages)
 	}
 	if w.ocsf != nil {
 		publish(sinksRole, "ocsf", ocsfInterval, func(messages []stream.Message, v *V) ([]stream.Message, error) {

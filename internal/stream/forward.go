@@ -20,6 +20,10 @@ import (
 // the in topics, so that callers of the HTTP door do not wait behind it.
 const maxLead = 3 * commitStride
 
+// A steady trickle is forwarded at most this often. Each batch costs a dozen requests on its way to a result, so
+// smaller ones would only queue at the broker.
+const forwardInterval = 5 * time.Millisecond
+
 // A Forwarder admits what tenants write to a stream's in topics, and passes it to the work topic.
 type Forwarder[I, V any] struct {
 	Log        *Log
@@ -80,6 +84,7 @@ func (f *Forwarder[I, V]) run(ctx context.Context, job string, topics ...kgo.Opt
 
 	for ctx.Err() == nil {
 		arrivals, done := f.poll(ctx, m.client)
+		began := time.Now()
 		if f.skip != nil {
 			arrivals = slices.DeleteFunc(arrivals, f.skip)
 		}
@@ -88,6 +93,9 @@ func (f *Forwarder[I, V]) run(ctx context.Context, job string, topics ...kgo.Opt
 			for at, next := range done {
 				m.save(at, progress{offset: next})
 			}
+		}
+		if len(arrivals) > 1 && len(arrivals) < maxBatch/8 { // neither a producer that waits for each result, nor a flood
+			_ = pause(ctx, forwardInterval-time.Since(began))
 		}
 	}
 	return nil

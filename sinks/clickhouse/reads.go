@@ -35,6 +35,9 @@ func (db *DB) each(ctx context.Context, query string, parameters map[string]stri
 	return rows.Err()
 }
 
+// smallBlocks is for a query that reads in a table's order and stops at a full page. GROUP BY would read to the end; LIMIT BY does not.
+const smallBlocks = " SETTINGS max_block_size = 8192"
+
 // A TaskFilter chooses a page of one tenant's tasks. Its other texts are ignored if empty.
 type TaskFilter struct {
 	Tenant, ID, Pipeline, Agent string
@@ -50,16 +53,17 @@ func (db *DB) Tasks(ctx context.Context, f TaskFilter) (page []events.OpenCase, 
 	const query = `
 		SELECT task_id, time, state, created, deadline, pipeline, agent, command, key_id, exit_code, note, decision FROM tasks
 		WHERE tenant = {tenant:String} AND (created, task_id, step) IN (
-			SELECT created, task_id, max(step) FROM tasks
-			WHERE tenant = {tenant:String}
-				AND ({id:String} = '' OR task_id = {id:String})
-				AND ({pipeline:String} = '' OR pipeline = {pipeline:String})
-				AND ({agent:String} = '' OR agent = {agent:String})
-				AND ({before:String} = '' OR (created, task_id) < (fromUnixTimestamp64Milli({created:Int64}, 'UTC'), {before:String}))
-			GROUP BY created, task_id
-			HAVING {status:String} = '' OR {status:String} = argMax(status, step) OR {status:String} = argMax(state, step)
+			SELECT created, task_id, step FROM (
+				SELECT created, task_id, step, status, state FROM tasks
+				WHERE tenant = {tenant:String}
+					AND ({id:String} = '' OR task_id = {id:String})
+					AND ({pipeline:String} = '' OR pipeline = {pipeline:String})
+					AND ({agent:String} = '' OR agent = {agent:String})
+					AND ({before:String} = '' OR (created, task_id) < (fromUnixTimestamp64Milli({created:Int64}, 'UTC'), {before:String}))
+				ORDER BY created DESC, task_id DESC, step DESC LIMIT 1 BY created, task_id)
+			WHERE {status:String} IN ('', status, state)
 			ORDER BY created DESC, task_id DESC LIMIT {limit:UInt32})
-		ORDER BY created DESC, task_id DESC`
+		ORDER BY created DESC, task_id DESC` + smallBlocks
 	created, before, err := splitCursor(f.Before)
 	if err != nil {
 		return nil, err

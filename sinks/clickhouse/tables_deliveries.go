@@ -59,12 +59,14 @@ func (db *DB) Deliveries(ctx context.Context, f DeliveryFilter) (page []*Deliver
 			argMax(http_status, log_seq), argMax(error, log_seq), argMax(tuple(due), log_seq).1
 		FROM deliveries
 		WHERE tenant = {tenant:String} AND webhook = {webhook:String} AND (event_time, delivery_id) IN (
-			SELECT event_time, delivery_id FROM deliveries
-			WHERE tenant = {tenant:String} AND webhook = {webhook:String} AND ({id:String} = '' OR delivery_id = {id:String})
-				AND ({before:String} = '' OR (event_time, delivery_id) < (fromUnixTimestamp64Milli({time:Int64}, 'UTC'), {before:String}))
-			GROUP BY event_time, delivery_id HAVING {status:String} = '' OR {status:String} = argMax(status, log_seq)
+			SELECT event_time, delivery_id FROM (
+				SELECT event_time, delivery_id, status FROM deliveries
+				WHERE tenant = {tenant:String} AND webhook = {webhook:String} AND ({id:String} = '' OR delivery_id = {id:String})
+					AND ({before:String} = '' OR (event_time, delivery_id) < (fromUnixTimestamp64Milli({time:Int64}, 'UTC'), {before:String}))
+				ORDER BY event_time DESC, delivery_id DESC, log_seq DESC LIMIT 1 BY event_time, delivery_id)
+			WHERE {status:String} IN ('', status)
 			ORDER BY event_time DESC, delivery_id DESC LIMIT {limit:UInt32})
-		GROUP BY event_time, delivery_id ORDER BY event_time DESC, delivery_id DESC`
+		GROUP BY event_time, delivery_id ORDER BY event_time DESC, delivery_id DESC` + smallBlocks
 	millis, before, err := splitCursor(f.Before)
 	if err != nil {
 		return nil, err
