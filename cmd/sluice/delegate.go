@@ -1,22 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/ecdh"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/x509"
-	"encoding/base64"
-	"encoding/hex"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +18,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"example.com/sluice/events"
-	"example.com/sluice/internal/terminal"
 	"example.com/sluice/processors/delegation/ca2a"
 )
 
@@ -66,58 +57,6 @@ func (f trustFields) body() (_ any, err error) {
 		}
 	}
 	return f, err
-}
-
-type delegateKeygenCommand struct {
-	Channel bool   `help:"Make an X25519 key that payloads are sealed to, not an Ed25519 key that signs."`
-	File    string `arg:"" help:"Where to write it, as PKCS #8 PEM. It must not exist."`
-}
-
-func (c *delegateKeygenCommand) Run() error {
-	_, signing, signingErr := ed25519.GenerateKey(rand.Reader)
-	channel, channelErr := ca2a.NewChannelKey(rand.Reader)
-	if err := cmp.Or(signingErr, channelErr); err != nil {
-		return err
-	}
-	key, public := any(signing), ca2a.PublicKey(signing)
-	if c.Channel {
-		key, public = channel, ca2a.ChannelPublicKey(channel)
-	}
-	encoded, err := x509.MarshalPKCS8PrivateKey(key)
-	if err != nil {
-		return err
-	}
-	file, err := os.OpenFile(c.File, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(pem.Encode(file, &pem.Block{Type: "PRIVATE KEY", Bytes: encoded}), file.Close()); err != nil {
-		return err
-	}
-	fmt.Println(public)
-	return nil
-}
-
-// readPrivateKey reads PKCS #8 PEM, or the key's 32 bytes in hex, from which raw makes it.
-func readPrivateKey[Key any](path, kind string, raw func([]byte) (Key, error)) (key Key, err error) {
-	text, err := readText(path)
-	if err != nil {
-		return key, err
-	}
-	if seed, err := hex.DecodeString(strings.TrimSpace(text)); err == nil && len(seed) == 32 {
-		return raw(seed)
-	}
-	if block := events.FirstPEM(text); block != nil {
-		parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
-		if key, ok := parsed.(Key); ok {
-			return key, nil
-		}
-	}
-	return key, fmt.Errorf("%s is not an %s private key, as PKCS #8 PEM or 64 hex digits", path, kind)
-}
-
-func readSigningKey(path string) (ed25519.PrivateKey, error) {
-	return readPrivateKey(path, "Ed25519", func(seed []byte) (ed25519.PrivateKey, error) { return ed25519.NewKeyFromSeed(seed), nil })
 }
 
 // readParsed reads a file of the profile's. With no path it returns the zero value.
@@ -234,57 +173,6 @@ func (c *delegateRevokeCommand) Run(ctx context.Context, g *globals) error {
 		revocation.Type, revocation.Revoker, revocation.IssuedAt, revocation.Signature = s.Type, s.Revoker, &s.IssuedAt, s.Signature
 	}
 	return c.show(ctx, g, http.MethodPost, "/v1/revocations", revocation)
-}
-
-func readBytes(path string) ([]byte, error) {
-	file, err := open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(file)
-}
-
-type delegateSealCommand struct {
-	To   string `required:"" placeholder:"HEX" help:"The recipient's channel key."`
-	File string `arg:"" optional:"" help:"The payload. The default is standard input."`
-}
-
-func (c *delegateSealCommand) Run() error {
-	payload, err := readBytes(c.File)
-	if err != nil {
-		return err
-	}
-	sealed, err := ca2a.Seal(rand.Reader, c.To, payload, nil)
-	if err == nil {
-		_, err = fmt.Println(base64.RawURLEncoding.EncodeToString(sealed))
-	}
-	return err
-}
-
-type delegateOpenCommand struct {
-	Key  string `required:"" placeholder:"FILE" help:"The private channel key."`
-	File string `arg:"" optional:"" help:"The sealed payload, as base64url. The default is standard input."`
-}
-
-func (c *delegateOpenCommand) Run() error {
-	key, keyErr := readPrivateKey(c.Key, "X25519", ecdh.X25519().NewPrivateKey)
-	if keyErr != nil {
-		return keyErr
-	}
-	text, err := readText(c.File)
-	if err != nil {
-		return err
-	}
-	var sealed ca2a.Bytes
-	if err := sealed.UnmarshalText([]byte(strings.Join(strings.Fields(text), ""))); err != nil {
-		return err
-	}
-	payload, err := ca2a.Open(key, sealed, nil)
-	if err == nil {
-		_, err = io.Copy(os.Stdout, terminal.FilterFor(os.Stdout, bytes.NewReader(payload)))
-	}
-	return err
 }
 
 type delegateTraceCommand struct {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/sluice/processors/guardrails/ascii"
 )
 
 const maxLocal, maxDomain = 64, 253
@@ -24,7 +26,7 @@ func email(text string, i int) (none Span) {
 	start, end := i, i+1
 	for i-start < maxLocal {
 		r, size := utf8.DecodeLastRuneInString(text[:start])
-		if !inAddress(r, "._%+-") && (r != '\'' || start == i || !isLetter(at(text, start-2))) {
+		if !inAddress(r, "._%+-") && (r != '\'' || start == i || !ascii.IsLetter(ascii.At(text, start-2))) {
 			break
 		}
 		start -= size
@@ -45,7 +47,7 @@ func email(text string, i int) (none Span) {
 	switch {
 	case local == "" || slices.Contains(nobody, strings.ToLower(local)) || dot < 1 || len(ending) < 2 || slices.Contains(notDomains, ending):
 	case strings.ContainsFunc(ending, func(r rune) bool { return !unicode.IsLetter(r) }) && !strings.HasPrefix(ending, "xn--"):
-	case at(text, end) == '(': // an operator before a call
+	case ascii.At(text, end) == '(': // an operator before a call
 	case isLogin(text, start):
 	default:
 		return Span{start, end, Email}
@@ -56,7 +58,7 @@ func email(text string, i int) (none Span) {
 // inAddress takes alphabets that are written with spaces, so that an address in Chinese prose does not swallow it.
 func inAddress(r rune, signs string) bool {
 	if r < utf8.RuneSelf {
-		return isAlnum(byte(r)) || strings.ContainsRune(signs, r)
+		return ascii.IsAlnum(byte(r)) || strings.ContainsRune(signs, r)
 	}
 	return r < 0x0530 && unicode.IsLetter(r)
 }
@@ -72,7 +74,7 @@ func isLogin(text string, i int) bool {
 	}
 	return slices.ContainsFunc(remoteShells, func(shell string) bool {
 		n := strings.LastIndex(line, shell)
-		return n >= 0 && !isAlnum(at(line, n-1)) && readsAsArguments(line[n+len(shell):])
+		return n >= 0 && !ascii.IsAlnum(ascii.At(line, n-1)) && readsAsArguments(line[n+len(shell):])
 	})
 }
 
@@ -80,7 +82,7 @@ func isLogin(text string, i int) bool {
 func readsAsArguments(text string) bool {
 	afterOption := false
 	for word := range strings.FieldsSeq(text) {
-		if !afterOption && skip(word, 0, isLetter) >= len(strings.TrimRight(word, ",.:")) && word != "." {
+		if !afterOption && ascii.Skip(word, 0, ascii.IsLetter) >= len(strings.TrimRight(word, ",.:")) && word != "." {
 			return false
 		}
 		afterOption = word[0] == '-'

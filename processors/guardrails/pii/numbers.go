@@ -3,6 +3,8 @@ package pii
 import (
 	"slices"
 	"strings"
+
+	"example.com/sluice/processors/guardrails/ascii"
 )
 
 const maxGroups = 7
@@ -16,10 +18,12 @@ type run struct {
 
 func readRun(text string, i int) (r run) {
 	for r.text = text; r.count < maxGroups; {
-		end := skip(text[:min(i+20, len(text))], i, isDigit)
+		end := ascii.Skip(text[:min(i+20, len(text))], i, ascii.IsDigit)
 		r.groups[r.count].start, r.groups[r.count].end = i, end
 		r.count++
-		gap := slices.IndexFunc(gaps, func(gap string) bool { return strings.HasPrefix(text[end:], gap) && isDigit(at(text, end+len(gap))) })
+		gap := slices.IndexFunc(gaps, func(gap string) bool {
+			return strings.HasPrefix(text[end:], gap) && ascii.IsDigit(ascii.At(text, end+len(gap)))
+		})
 		if gap < 0 {
 			break
 		}
@@ -35,7 +39,7 @@ func (r *run) laidOut(signs string, sizes ...int) bool {
 	if len(sizes) > r.count {
 		return false
 	}
-	sign := at(r.text, r.groups[0].end)
+	sign := ascii.At(r.text, r.groups[0].end)
 	for i, size := range sizes {
 		g := r.groups[i]
 		if g.end-g.start != size || i > 0 && (r.text[r.groups[i-1].end:g.start] != string(sign) || strings.IndexByte(signs, sign) < 0) {
@@ -57,17 +61,17 @@ func (r *run) digits(groups int) string {
 
 // endsWord is false inside a UUID, a version, a decimal or a name.
 func endsWord(text string, i int) bool {
-	c, next := at(text, i), at(text, i+1)
-	return !isAlnum(c) && c != '_' && (c != '.' || !isDigit(next)) && (c != '-' || !isPartOfID(text[i+1:skip(text[:min(i+14, len(text))], i+1, isAlnum)]))
+	c, next := ascii.At(text, i), ascii.At(text, i+1)
+	return !ascii.IsAlnum(c) && c != '_' && (c != '.' || !ascii.IsDigit(next)) && (c != '-' || !isPartOfID(text[i+1:ascii.Skip(text[:min(i+14, len(text))], i+1, ascii.IsAlnum)]))
 }
 
 func startsWord(text string, i int) bool {
-	c := at(text, i-1)
+	c := ascii.At(text, i-1)
 	start := i - 1
-	for c == '-' && i-start < 14 && isAlnum(at(text, start-1)) {
+	for c == '-' && i-start < 14 && ascii.IsAlnum(ascii.At(text, start-1)) {
 		start--
 	}
-	return !isAlnum(c) && c != '_' && (c != '.' || !isDigit(at(text, i-2))) && (c != '-' || !isPartOfID(text[start:i-1]))
+	return !ascii.IsAlnum(c) && c != '_' && (c != '.' || !ascii.IsDigit(ascii.At(text, i-2))) && (c != '-' || !isPartOfID(text[start:i-1]))
 }
 
 // isPartOfID reports whether a word beside a hyphen is a number or hex, where "SSN-" is only a label.
@@ -155,8 +159,8 @@ var phoneWords = []string{"phone", "telephone", "tel:", "tel.", "tel ", "mobile"
 
 func (r *run) phone(name string) (none Span) {
 	start := r.groups[0].start
-	before := at(r.text, start-1)
-	opened := before == '(' && at(r.text, r.end(1)) == ')'
+	before := ascii.At(r.text, start-1)
+	opened := before == '(' && ascii.At(r.text, r.end(1)) == ')'
 	if opened || before == '+' {
 		start--
 	}
@@ -165,7 +169,7 @@ func (r *run) phone(name string) (none Span) {
 		trunk = 1
 	}
 	switch {
-	case before == '+' && !isAlnum(at(r.text, start-1)) && r.text[start+1] != '0':
+	case before == '+' && !ascii.IsAlnum(ascii.At(r.text, start-1)) && r.text[start+1] != '0':
 		return r.longest(start, func(d string, groups int) bool {
 			return d[0] == '1' && len(d) == 11 || d[0] != '1' && (len(d) >= 10 || len(d) >= 8 && groups > 2)
 		})
@@ -208,17 +212,17 @@ var ibanLengths = [...]string{
 
 // iban reads the IBAN whose country is at start.
 func iban(text string, start int) (none Span) {
-	if !isLetter(at(text, start)) || !isLetter(at(text, start+1)) || isAlnum(at(text, start-1)) || !isDigit(at(text, start+3)) {
+	if !ascii.IsLetter(ascii.At(text, start)) || !ascii.IsLetter(ascii.At(text, start+1)) || ascii.IsAlnum(ascii.At(text, start-1)) || !ascii.IsDigit(ascii.At(text, start+3)) {
 		return none
 	}
 	country := strings.ToUpper(text[start : start+2])
 	length := slices.IndexFunc(ibanLengths[:], func(countries string) bool { return strings.Contains(countries, country) })
 	account, i := make([]byte, 0, len(ibanLengths)), start
 	for ; len(account) < length; i++ {
-		if at(text, i) == ' ' && len(account)%4 == 0 {
+		if ascii.At(text, i) == ' ' && len(account)%4 == 0 {
 			i++
 		}
-		if !isAlnum(at(text, i)) {
+		if !ascii.IsAlnum(ascii.At(text, i)) {
 			return none
 		}
 		account = append(account, text[i])
@@ -228,7 +232,7 @@ func iban(text string, start int) (none Span) {
 	}
 	remainder := 0
 	for _, c := range slices.Concat(account[4:], account[:4]) {
-		if isDigit(c) {
+		if ascii.IsDigit(c) {
 			remainder = (remainder*10 + int(c-'0')) % 97
 		} else {
 			remainder = (remainder*100 + int(c|0x20-'a') + 10) % 97

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/sluice/processors/guardrails/ascii"
 )
 
 // The kinds of personal data.
@@ -68,7 +70,7 @@ func scan(name, text string) (spans []Span, disguised bool) {
 			if span = iban(text, i-2); span.Kind == "" {
 				span = number(name, text, i)
 			}
-			i = skip(text, i, isDigit) - 1
+			i = ascii.Skip(text, i, ascii.IsDigit) - 1
 		}
 		if span.Kind == "" {
 			continue
@@ -111,31 +113,12 @@ func undisguise(text string) (string, []int32) {
 	return string(plain), places
 }
 
-func isDigit(c byte) bool  { return c-'0' < 10 }
-func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
-func isAlnum(c byte) bool  { return isDigit(c) || isLetter(c) }
-
-// at returns text[i], or a newline outside the text.
-func at(text string, i int) byte {
-	if uint(i) < uint(len(text)) {
-		return text[i]
-	}
-	return '\n'
-}
-
-func skip(text string, i int, class func(byte) bool) int {
-	for i < len(text) && class(text[i]) {
-		i++
-	}
-	return i
-}
-
 // introduced reports whether the field's name, or one of the few words before i, starts with one of some words.
 func introduced(name, text string, i int, words ...string) bool {
 	const reach = 40
 	before := strings.ToLower(name + " " + text[max(0, i-reach):i])
 	for _, word := range words {
-		if n := strings.LastIndex(before, word); n >= 0 && (n < len(name) || !isLetter(at(before, n-1))) {
+		if n := strings.LastIndex(before, word); n >= 0 && (n < len(name) || !ascii.IsLetter(ascii.At(before, n-1))) {
 			return true
 		}
 	}

@@ -3,6 +3,8 @@ package secrets
 import (
 	"cmp"
 	"strings"
+
+	"example.com/sluice/processors/guardrails/ascii"
 )
 
 // client says how a program takes a password on its command line.
@@ -65,7 +67,7 @@ func (s *scanner) program(start, end int) {
 		return
 	}
 	// Not a folder, a file or an option's value with a client's name.
-	before := at(s.text, start-1)
+	before := ascii.At(s.text, start-1)
 	if before == '/' && !strings.HasSuffix(s.text[:start], "bin/") || before == '.' || before == '=' ||
 		s.client.password+s.client.login != "" && s.client.name != "sshpass" && s.quote == s.clientQuote {
 		return
@@ -89,7 +91,7 @@ func (s *scanner) flag(start, end int) {
 		word == "--stdin" && (s.client.name == "passwd" || s.client.name == "sudo"):
 		s.client.readsSecret = true
 		s.stdin(s.piped)
-	case s.client.attached && word == "--password" && at(s.text, end) != '=': // it asks for one
+	case s.client.attached && word == "--password" && ascii.At(s.text, end) != '=': // it asks for one
 	case s.client.name == "gh" && word == "--body":
 		s.password(s.argument(end))
 	case s.client.name == "curl" && (word == "--user" || word == "--proxy-user"):
@@ -137,21 +139,21 @@ func (s *scanner) shortFlag(start, end int) bool {
 		if !listed(word, "-print -print0 -printf -prune -path -perm") { // find's, after a folder or a user named mysql
 			s.password(s.value(start + 2))
 		}
-	case oneOf(word[1], c.password) && len(word) == 2 && quoteAt(s.text[end:]) != "" && !oneOf(at(s.text, end+1), ", "):
+	case oneOf(word[1], c.password) && len(word) == 2 && quoteAt(s.text[end:]) != "" && !oneOf(ascii.At(s.text, end+1), ", "):
 		s.password(s.value(end))
 	case oneOf(word[1], c.password) && len(word) == 2:
 		s.password(s.argument(end))
-	case oneOf(word[1], c.password) && (c.name == "sshpass" || has(word, isDigit) || has(word[2:], isUpper)):
+	case oneOf(word[1], c.password) && (c.name == "sshpass" || has(word, ascii.IsDigit) || has(word[2:], isUpper)):
 		s.password(s.value(start + 2))
-	case oneOf(word[1], c.login) && len(word) > 2 && oneOf(at(s.text, end), ":%.@"):
+	case oneOf(word[1], c.login) && len(word) > 2 && oneOf(ascii.At(s.text, end), ":%.@"):
 		s.login(s.value(start + 2))
 	case oneOf(last, c.login):
 		s.login(s.argument(end))
 	case c.name == "htpasswd" && strings.Contains(word, "b"): // the password comes last
 		var v value
 		for range 8 {
-			next := s.value(skip(s.text, end, isBlank))
-			if next.text == "" || oneOf(at(s.text, next.end), "<>") {
+			next := s.value(ascii.Skip(s.text, end, isBlank))
+			if next.text == "" || oneOf(ascii.At(s.text, next.end), "<>") {
 				break
 			}
 			v, end = next, next.end+len(next.quote)
@@ -170,19 +172,19 @@ func (s *scanner) shortFlag(start, end int) bool {
 
 // argument reads the value of the flag that ends at i.
 func (s *scanner) argument(i int) value {
-	next := skip(s.text, i, isBlank)
+	next := ascii.Skip(s.text, i, isBlank)
 	if strings.HasPrefix(s.text[next:], "\\\n") {
-		next = skip(s.text, next+2, isBlank)
+		next = ascii.Skip(s.text, next+2, isBlank)
 	}
 	switch closing := quoteAt(s.text[i:]); {
-	case at(s.text, i) == '=':
+	case ascii.At(s.text, i) == '=':
 		return s.value(i + 1)
-	case closing != "" && at(s.text, i+len(closing)) == ',': // a list of arguments in a program
-		if v := s.value(skip(s.text, i+len(closing)+1, isBlank)); v.quote != "" {
+	case closing != "" && ascii.At(s.text, i+len(closing)) == ',': // a list of arguments in a program
+		if v := s.value(ascii.Skip(s.text, i+len(closing)+1, isBlank)); v.quote != "" {
 			return v
 		}
-	case next > i && !oneOf(at(s.text, next), "-#"):
-		if v := s.value(next); v.quote != "" || !all(v.text, isDigit) || !oneOf(at(s.text, v.end), "<>") {
+	case next > i && !oneOf(ascii.At(s.text, next), "-#"):
+		if v := s.value(next); v.quote != "" || !all(v.text, ascii.IsDigit) || !oneOf(ascii.At(s.text, v.end), "<>") {
 			return v
 		}
 	}
@@ -190,7 +192,7 @@ func (s *scanner) argument(i int) value {
 }
 
 func (s *scanner) password(v value) {
-	if host, port, isPair := strings.Cut(v.text, ":"); !isPair || !all(host, isDigit) || !all(port, isDigit) { // docker run mysql -p 80:80
+	if host, port, isPair := strings.Cut(v.text, ":"); !isPair || !all(host, ascii.IsDigit) || !all(port, ascii.IsDigit) { // docker run mysql -p 80:80
 		s.propose(v, kindPassword)
 	}
 }
@@ -219,7 +221,7 @@ func (s *scanner) stdin(i int) {
 	s.piped = 0
 	var v value
 	for range 3 { // past flags and a format
-		v = s.value(skip(s.text, i, isBlank))
+		v = s.value(ascii.Skip(s.text, i, isBlank))
 		if i = v.end + len(v.quote); !isFlag(v.text) && !strings.HasPrefix(v.text, "%s") {
 			break
 		}

@@ -1,29 +1,33 @@
 package secrets
 
-import "strings"
+import (
+	"strings"
+
+	"example.com/sluice/processors/guardrails/ascii"
+)
 
 // named reads what follows a secret's name at text[start:end].
 func (s *scanner) named(start, end int, kind string) {
 	text, name := s.text, s.text[start:end]
-	if at(text, start-1) == '{' && at(text, start-2) == '$' { // only the default of ${NAME:-default} is a literal
-		if at(text, end) == ':' && oneOf(at(text, end+1), "-=") {
+	if ascii.At(text, start-1) == '{' && ascii.At(text, start-2) == '$' { // only the default of ${NAME:-default} is a literal
+		if ascii.At(text, end) == ':' && oneOf(ascii.At(text, end+1), "-=") {
 			s.assigned(name, kind, s.value(end+2))
 		}
 		return
 	}
 	i, closing := end, quoteAt(text[end:])
-	if i += len(closing); closing != "" && at(text, i) == ']' {
+	if i += len(closing); closing != "" && ascii.At(text, i) == ']' {
 		i++
 	}
 	gap := i
-	i = skip(text, i, isBlank)
-	separator := text[i:skip(text, i, func(c byte) bool { return c == ':' || c == '=' || c == '>' })]
+	i = ascii.Skip(text, i, isBlank)
+	separator := text[i:ascii.Skip(text, i, func(c byte) bool { return c == ':' || c == '=' || c == '>' })]
 	after := i + len(separator)
-	next := skip(text, after, isBlank)
+	next := ascii.Skip(text, after, isBlank)
 	tight := i == gap && next == after
 
 	switch {
-	case separator == ">" && tight && at(text, start-1) == '<': // XML
+	case separator == ">" && tight && ascii.At(text, start-1) == '<': // XML
 		if v := s.slice(next, bareEnd(text, next)); strings.HasPrefix(text[v.end:], "</") {
 			s.field(kind, v)
 		}
@@ -35,7 +39,7 @@ func (s *scanner) named(start, end int, kind string) {
 	case kind == kindCookie:
 		s.cookies(s.headerValue(next))
 	case separator == "=" && i == gap && next > after: // an empty value, and then a command
-	case closing != "" || at(text, start-1) == '$':
+	case closing != "" || ascii.At(text, start-1) == '$':
 		if v := s.value(next); v.quote != "" || tight && separator == "=" && closing != "" {
 			s.field(kind, v)
 		}
@@ -50,7 +54,7 @@ func (s *scanner) named(start, end int, kind string) {
 
 // assigned judges the value in NAME=value.
 func (s *scanner) assigned(name, kind string, v value) {
-	if v.quote == "" && has(name, isLower) && s.isCode(v) && (at(s.text, v.end) > ' ' || strings.Contains(v.text, "[") || strings.HasSuffix(v.text, "."+name)) {
+	if v.quote == "" && has(name, isLower) && s.isCode(v) && (ascii.At(s.text, v.end) > ' ' || strings.Contains(v.text, "[") || strings.HasSuffix(v.text, "."+name)) {
 		return
 	}
 	if kind == kindKey && !has(name, isLower) && len(v.text) >= 32 && all(v.text, isHex) {
@@ -75,7 +79,7 @@ func fitsKind(kind, text string) bool {
 	case kindKey:
 		return looksRandom(text) && !has(text, isBlank) && !all(text, func(c byte) bool { return isHex(c) || c == '-' })
 	case kindPassword:
-		return len(text) > 2 || !all(text, isDigit)
+		return len(text) > 2 || !all(text, ascii.IsDigit)
 	default:
 		return len(text) >= 6 && !has(text, isBlank)
 	}
@@ -85,7 +89,7 @@ func fitsKind(kind, text string) bool {
 // more often prose, a type or a variable.
 func (s *scanner) described(start int, name, kind string, v value) {
 	if v.quote == "" {
-		ownLine := startsLine(s.text, start) && oneOf(at(s.text, skip(s.text, v.end, isBlank)), "\r\n#\"'\\")
+		ownLine := startsLine(s.text, start) && oneOf(ascii.At(s.text, ascii.Skip(s.text, v.end, isBlank)), "\r\n#\"'\\")
 		if s.isCode(v) || !ownLine && !looksLikePassword(v.text) || isTypeName(v.text) || strings.EqualFold(name, "pass") && !looksLikePassword(v.text) {
 			return
 		}
@@ -96,13 +100,13 @@ func (s *scanner) described(start int, name, kind string, v value) {
 // mentioned judges what follows a name with no separator.
 func (s *scanner) mentioned(start, end int, kind string) {
 	text, name := s.text, s.text[start:end]
-	i := skip(text, end, isBlank)
+	i := ascii.Skip(text, end, isBlank)
 	if rest := strings.TrimLeft(text[end:min(end+80, len(text))], " \r\n"); strings.HasPrefix(rest, "value: ") && wordBefore(text, start) == "" {
 		i = strings.Index(text[end:], "value: ") + end + len("value: ") // Kubernetes: name: DB_PASSWORD, then value: …
 		s.field(kind, s.value(i))
 		return
 	}
-	isCall := at(text, end) == '(' && name == "PASSWORD"
+	isCall := ascii.At(text, end) == '(' && name == "PASSWORD"
 	if isCall {
 		i++
 	}
@@ -111,7 +115,7 @@ func (s *scanner) mentioned(start, end int, kind string) {
 	}
 	stated := hasPrefixFold(text[i:], "is ") || hasPrefixFold(text[i:], "is: ")
 	if stated {
-		i = skip(text, i+len("is "), isBlank)
+		i = ascii.Skip(text, i+len("is "), isBlank)
 	}
 	v := s.value(i)
 	isPassword := strings.EqualFold(name, "password")
@@ -128,14 +132,14 @@ func (s *scanner) mentioned(start, end int, kind string) {
 // wholeString widens the value in 'NAME=a&b' to the closing quote.
 func (s *scanner) wholeString(nameStart int, v value) value {
 	quote := s.openQuote()
-	if v.quote != "" || quote == "" || at(s.text, nameStart-1) != quote[0] {
+	if v.quote != "" || quote == "" || ascii.At(s.text, nameStart-1) != quote[0] {
 		return v
 	}
 	end := v.end
-	for c := at(s.text, end); oneOf(c, operators) && !startsPair(s.text[end+1:]) && end-v.start < longValue; c = at(s.text, end) {
+	for c := ascii.At(s.text, end); oneOf(c, operators) && !startsPair(s.text[end+1:]) && end-v.start < longValue; c = ascii.At(s.text, end) {
 		end = bareEnd(s.text, end+1)
 	}
-	if at(s.text, end) == quote[0] {
+	if ascii.At(s.text, end) == quote[0] {
 		v = s.long(s.slice(v.start, end))
 		v.quote = quote
 	}
@@ -144,38 +148,38 @@ func (s *scanner) wholeString(nameStart int, v value) value {
 
 // isCode recognises a call, an index or a variable in a program's source.
 func (s *scanner) isCode(v value) bool {
-	next := at(s.text, v.end)
-	head := v.text[:skip(v.text, 0, func(c byte) bool { return isName(c) || c == '.' || c == ':' })]
+	next := ascii.At(s.text, v.end)
+	head := v.text[:ascii.Skip(v.text, 0, func(c byte) bool { return isName(c) || c == '.' || c == ':' })]
 	switch {
-	case has(head, isDigit):
+	case has(head, ascii.IsDigit):
 		return false
 	case head != v.text:
-		return at(v.text, len(head)) == '[' || next == '(' || strings.Contains(head, "::")
+		return ascii.At(v.text, len(head)) == '[' || next == '(' || strings.Contains(head, "::")
 	default:
-		return oneOf(next, "(<)") || next == ',' && at(s.text, v.end+1) <= ' ' || strings.ContainsAny(head, ".:") || strings.Contains(head, "_") && kindOfName(head) != ""
+		return oneOf(next, "(<)") || next == ',' && ascii.At(s.text, v.end+1) <= ' ' || strings.ContainsAny(head, ".:") || strings.Contains(head, "_") && kindOfName(head) != ""
 	}
 }
 
 func isTypeName(text string) bool {
-	return len(text) > 1 && isUpper(text[0]) && all(text, isLetter) && (kindOfName(text) != "" || endsIn(text, "str") || endsIn(text, "string"))
+	return len(text) > 1 && isUpper(text[0]) && all(text, ascii.IsLetter) && (kindOfName(text) != "" || endsIn(text, "str") || endsIn(text, "string"))
 }
 
 // looksLikePassword tells a password from a word of a sentence or a command.
 func looksLikePassword(text string) bool {
-	return len(text) >= 6 && has(text, isLetter) && !has(text, isBlank) &&
-		(has(text, isDigit) || strings.ContainsAny(strings.TrimRight(text, "!"), "!@#%^") || len(text) >= 20 && all(text, isLetter) && has(text[1:], isUpper))
+	return len(text) >= 6 && has(text, ascii.IsLetter) && !has(text, isBlank) &&
+		(has(text, ascii.IsDigit) || strings.ContainsAny(strings.TrimRight(text, "!"), "!@#%^") || len(text) >= 20 && all(text, ascii.IsLetter) && has(text[1:], isUpper))
 }
 
 // startsLine reports whether only a key's path, indentation or a list's dash is
 // between position i and the start of a line or a string.
 func startsLine(text string, i int) bool {
 	limit := i - longValue
-	for i > limit && isDotted(at(text, i-1)) {
+	for i > limit && isDotted(ascii.At(text, i-1)) {
 		i--
 	}
-	for i > limit && oneOf(at(text, i-1), " \t-") {
+	for i > limit && oneOf(ascii.At(text, i-1), " \t-") {
 		i--
 	}
-	c := at(text, i-1)
-	return c == '\n' && at(text, i-2) != '\\' || isQuote(c) && !isBlank(at(text, i)) || c == 'n' && at(text, i-2) == '\\'
+	c := ascii.At(text, i-1)
+	return c == '\n' && ascii.At(text, i-2) != '\\' || isQuote(c) && !isBlank(ascii.At(text, i)) || c == 'n' && ascii.At(text, i-2) == '\\'
 }

@@ -5,13 +5,15 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"example.com/sluice/processors/guardrails/ascii"
 )
 
 // maxJSONDepth limits how often a string that holds JSON is opened in turn.
 const maxJSONDepth = 4
 
 func isJSON(text string) bool {
-	return oneOf(at(text, skip(text, 0, func(c byte) bool { return c <= ' ' })), "{[") && json.Valid([]byte(text))
+	return oneOf(ascii.At(text, ascii.Skip(text, 0, func(c byte) bool { return c <= ' ' })), "{[") && json.Valid([]byte(text))
 }
 
 // findInJSON decodes each string of a valid document and searches it as a text
@@ -36,7 +38,7 @@ func findInJSON(text string, depth int) []Span {
 		start := i + 1
 		i = closingQuote(text, start, `"`)
 		decoded, positions := unescape(text[start:i])
-		isKey := at(text, skip(text, i+1, func(c byte) bool { return c <= ' ' })) == ':'
+		isKey := ascii.At(text, ascii.Skip(text, i+1, func(c byte) bool { return c <= ' ' })) == ':'
 
 		s := scanner{text: decoded}
 		switch {
@@ -104,7 +106,7 @@ func (s *scanner) jsonField(kind string) {
 func (s *scanner) jsonArgument(flag string) {
 	v := value{end: len(s.text), text: s.text, quote: `'`}
 	switch c := s.client; {
-	case at(flag, 0) != '-' || at(s.text, 0) == '-':
+	case ascii.At(flag, 0) != '-' || ascii.At(s.text, 0) == '-':
 	case len(flag) == 2 && oneOf(flag[1], c.password) && !c.attached:
 		s.password(v)
 	case len(flag) == 2 && oneOf(flag[1], c.login), flag == "--user" && c.login != "":

@@ -1,6 +1,10 @@
 package secrets
 
-import "strings"
+import (
+	"strings"
+
+	"example.com/sluice/processors/guardrails/ascii"
+)
 
 // nameEndings has every way in which a name that kindOfName knows can end, apart from "pw".
 const nameEndings = "password passwd pwd pass credentials passphrase cookie signature key_base secret pat token authorization key auth sig credential"
@@ -66,7 +70,7 @@ func kindOfName(name string) string {
 // kindOfVariant looks past the ending of DB_PASSWORD_PROD or API_KEY_2.
 func kindOfVariant(name string) string {
 	i := strings.LastIndexByte(name, '_')
-	if ending := name[i+1:]; i > 0 && (all(ending, isDigit) || listed(ending, "prod production live dev staging test ro rw old new value b64 base64")) {
+	if ending := name[i+1:]; i > 0 && (all(ending, ascii.IsDigit) || listed(ending, "prod production live dev staging test ro rw old new value b64 base64")) {
 		return kindOfName(name[:i])
 	}
 	return ""
@@ -105,5 +109,5 @@ func endsIn(name, suffix string) bool {
 // lastWordIs matches DB_PASS and dbPass, but not bypass.
 func lastWordIs(name, word string) bool {
 	i := len(name) - len(word)
-	return endsIn(name, word) && (!isLetter(at(name, i-1)) || isLower(name[i-1]) && isUpper(name[i]))
+	return endsIn(name, word) && (!ascii.IsLetter(ascii.At(name, i-1)) || isLower(name[i-1]) && isUpper(name[i]))
 }

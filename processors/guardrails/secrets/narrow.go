@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"example.com/sluice/processors/guardrails/ascii"
 )
 
 // narrow cuts proposed spans down to what is safe to replace.
@@ -61,7 +63,7 @@ func (sh *shell) isData(span Span, readsAsCode, inJSON bool) bool {
 
 func isJSONValue(text string, span Span) bool {
 	before := text[:span.Start]
-	return at(text, span.End) == '"' && (strings.HasSuffix(before, `":"`) || strings.HasSuffix(before, `": "`))
+	return ascii.At(text, span.End) == '"' && (strings.HasSuffix(before, `":"`) || strings.HasSuffix(before, `": "`))
 }
 
 // codeStart returns where text begins to read as shell code, or -1.
@@ -88,27 +90,27 @@ func (sh *shell) appendParts(spans []Span, span Span) []Span {
 	text := sh.text[:span.End]
 	for i := span.Start; i < len(text); {
 		leaf := sh.leafAt(i)
-		switch c, next := text[i], at(text, i+1); {
+		switch c, next := text[i], ascii.At(text, i+1); {
 		case c == '$' && next == '{':
-			i = skip(text, i, func(c byte) bool { return c != '}' })
-		case c == '$' && (isDigit(next) || next == '$'):
+			i = ascii.Skip(text, i, func(c byte) bool { return c != '}' })
+		case c == '$' && (ascii.IsDigit(next) || next == '$'):
 			i += 2
 		case c == '$':
 			// A marker straight after the name would lengthen it.
-			i = skip(text, skip(text, i+1, isName), func(c byte) bool { return isInert(c) && !isName(c) })
+			i = ascii.Skip(text, ascii.Skip(text, i+1, isName), func(c byte) bool { return isInert(c) && !isName(c) })
 		case c == '\\':
 			i = escapeEnd(text, i+1)
 		case leaf.end == 0 && (c <= ' ' || oneOf(c, operators)):
 			return spans // the shell's word ends here
-		case leaf.end == 0 || !isInert(c) || c == '#' && oneOf(at(text, i-1), operators+" \t\n"):
+		case leaf.end == 0 || !isInert(c) || c == '#' && oneOf(ascii.At(text, i-1), operators+" \t\n"):
 			i++
 		default:
-			end := skip(text[:min(leaf.end, len(text))], i, isInert)
+			end := ascii.Skip(text[:min(leaf.end, len(text))], i, isInert)
 			part := text[i:end]
-			if i > span.Start && isBlank(text[i-1]) && has(part, isAlnum) && (value{text: part}).isInnocent() {
+			if i > span.Start && isBlank(text[i-1]) && has(part, ascii.IsAlnum) && (value{text: part}).isInnocent() {
 				return spans // a verb, a flag or a path: this is a command
 			}
-			if has(part, isAlnum) || len(part) > 2 {
+			if has(part, ascii.IsAlnum) || len(part) > 2 {
 				spans = append(spans, Span{i, end, span.Kind})
 			}
 			i = end
@@ -121,10 +123,10 @@ func (sh *shell) appendParts(spans []Span, span Span) []Span {
 // as \x3b can stand for an operator.
 func escapeEnd(text string, i int) int {
 	digits := 0
-	switch c := at(text, i); {
+	switch c := ascii.At(text, i); {
 	case c == 'x':
 		digits = 2
-	case isDigit(c):
+	case ascii.IsDigit(c):
 		digits = 3
 	case c == 'u':
 		digits = 4
@@ -132,7 +134,7 @@ func escapeEnd(text string, i int) int {
 		digits = 8
 	}
 	_, size := utf8.DecodeRuneInString(text[i:])
-	return skip(text[:min(i+size+digits, len(text))], i+size, isHex)
+	return ascii.Skip(text[:min(i+size+digits, len(text))], i+size, isHex)
 }
 
 // keepHeredocs drops the spans that could be part of a here-document's
@@ -167,12 +169,12 @@ func delimiterAt(text string) (word string, length int) {
 		out   []byte
 		quote byte
 	)
-	start := skip(text, 0, func(c byte) bool { return isBlank(c) || c == '-' })
+	start := ascii.Skip(text, 0, func(c byte) bool { return isBlank(c) || c == '-' })
 	i := start
 	for ; i < len(text) && text[i] != '\n'; i++ {
 		switch c := text[i]; {
-		case c == '\\' && !isQuote(at(text, i+1)):
-			if i++; at(text, i) != '\n' {
+		case c == '\\' && !isQuote(ascii.At(text, i+1)):
+			if i++; ascii.At(text, i) != '\n' {
 				out = append(out, text[i])
 			}
 		case c == '\\':
@@ -187,7 +189,7 @@ func delimiterAt(text string) (word string, length int) {
 		}
 	}
 	if quote != 0 { // the "<<" was inside a string, and the first quote closed it
-		return text[start:skip(text, start, func(c byte) bool { return !isQuote(c) })], min(i, len(text))
+		return text[start:ascii.Skip(text, start, func(c byte) bool { return !isQuote(c) })], min(i, len(text))
 	}
 	return string(out), min(i, len(text))
 }

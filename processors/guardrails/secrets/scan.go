@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"example.com/sluice/processors/guardrails/ascii"
 )
 
 // longValue bounds how much text is read twice. A value longer than this is
@@ -40,7 +42,7 @@ func (s *scanner) scan() {
 		for i++; i < len(text) && isWord(text[i]); {
 			i++
 		}
-		next := at(text, i)
+		next := ascii.At(text, i)
 		if (mayMatter(text[start:i]) || next == '=') && start >= s.readTo {
 			s.word(start, i)
 		}
@@ -85,7 +87,7 @@ func mayMatter(word string) bool {
 
 // punctuation handles c, the byte before next, and returns where to go on.
 func (s *scanner) punctuation(c byte, next int) int {
-	following := at(s.text, next)
+	following := ascii.At(s.text, next)
 	switch c {
 	case '\\':
 		s.suspicious = s.suspicious || following == 'u' || following == '/'
@@ -93,7 +95,7 @@ func (s *scanner) punctuation(c byte, next int) int {
 			return next + 1
 		}
 	case '%': // a token may follow an escape in a URL
-		if isDigit(following) && isHex(at(s.text, next+1)) {
+		if ascii.IsDigit(following) && isHex(ascii.At(s.text, next+1)) {
 			return next + 2
 		}
 	case '"', '\'':
@@ -104,7 +106,7 @@ func (s *scanner) punctuation(c byte, next int) int {
 			s.quote = 0
 		}
 	case ':':
-		if following == '/' && at(s.text, next+1) == '/' && next >= s.readTo {
+		if following == '/' && ascii.At(s.text, next+1) == '/' && next >= s.readTo {
 			s.url(next + 2)
 		}
 	case '<':
@@ -130,14 +132,14 @@ func (s *scanner) word(start, end int) {
 		return
 	}
 	kind := kindOfName(word)
-	if kind == "" && at(s.text, end) == '=' {
+	if kind == "" && ascii.At(s.text, end) == '=' {
 		kind = kindOfVariant(word)
 	}
 	if kind != "" {
 		s.suspicious = true
 		s.named(start, end, kind)
 	}
-	if next := at(s.text, end); next <= ' ' || next == '\\' || isQuote(next) {
+	if next := ascii.At(s.text, end); next <= ' ' || next == '\\' || isQuote(next) {
 		s.keyword(start, end)
 	}
 }
@@ -148,14 +150,14 @@ func (s *scanner) keyword(start, end int) {
 		s.echo, s.clientQuote = end, s.quote
 	case "Bearer", "bearer":
 		s.suspicious = true
-		if v := s.value(skip(s.text, end, isBlank)); v.start > end && len(v.text) >= 8 && has(v.text, isDigit) {
+		if v := s.value(ascii.Skip(s.text, end, isBlank)); v.start > end && len(v.text) >= 8 && has(v.text, ascii.IsDigit) {
 			s.propose(v, "bearer")
 		}
 	case "IDENTIFIED", "identified":
 		s.suspicious = true
 		s.identifiedBy(end)
 	case "USER", "user", "ROLE", "role":
-		s.sql = s.sql || at(s.text, end) == ' ' && listed(wordBefore(s.text, start), "create alter")
+		s.sql = s.sql || ascii.At(s.text, end) == ' ' && listed(wordBefore(s.text, start), "create alter")
 	default:
 		s.program(start, end)
 	}
@@ -164,10 +166,10 @@ func (s *scanner) keyword(start, end int) {
 // identifiedBy reads SQL's IDENTIFIED [WITH plugin] BY password.
 func (s *scanner) identifiedBy(i int) {
 	for range 3 {
-		start := skip(s.text, i, isBlank)
-		if i = skip(s.text, start, isWord); strings.EqualFold(s.text[start:i], "by") {
+		start := ascii.Skip(s.text, i, isBlank)
+		if i = ascii.Skip(s.text, start, isWord); strings.EqualFold(s.text[start:i], "by") {
 			// Oracle needs no quotes, but "identified by" is also English.
-			if v := s.value(skip(s.text, i, isBlank)); v.quote != "" || s.sql {
+			if v := s.value(ascii.Skip(s.text, i, isBlank)); v.quote != "" || s.sql {
 				s.propose(v, kindPassword)
 			}
 			return
@@ -178,19 +180,19 @@ func (s *scanner) identifiedBy(i int) {
 // url reads what follows "://".
 func (s *scanner) url(start int) {
 	rest := s.text[start:min(start+longValue, len(s.text))]
-	rest = rest[:skip(rest, 0, func(c byte) bool { return c > ' ' && !isQuote(c) })]
+	rest = rest[:ascii.Skip(rest, 0, func(c byte) bool { return c > ' ' && !isQuote(c) })]
 	for _, hook := range [...]string{"hooks.slack.com/services/", "discord.com/api/webhooks/"} {
 		if strings.HasPrefix(rest, hook) {
-			path := rest[:skip(rest, len(hook), func(c byte) bool { return isWord(c) || c == '/' })]
+			path := rest[:ascii.Skip(rest, len(hook), func(c byte) bool { return isWord(c) || c == '/' })]
 			if last := strings.LastIndexByte(path, '/') + 1; len(path)-last >= 20 {
 				s.propose(s.slice(start+last, start+len(path)), "webhook")
 			}
 		}
 	}
 
-	host := skip(rest, 0, func(c byte) bool { return !oneOf(c, "/?#") })
+	host := ascii.Skip(rest, 0, func(c byte) bool { return !oneOf(c, "/?#") })
 	colon, end := strings.IndexByte(rest[:host], ':'), strings.LastIndexByte(rest[:host], '@')
-	if end < 0 && colon >= 0 && !all(rest[colon+1:host], isDigit) && !oneOf(rest[0], "[$") && !oneOf(at(rest, colon+1), "${") {
+	if end < 0 && colon >= 0 && !all(rest[colon+1:host], ascii.IsDigit) && !oneOf(rest[0], "[$") && !oneOf(ascii.At(rest, colon+1), "${") {
 		end = strings.IndexByte(rest, '@') // not a port, so a password that should have been escaped
 	}
 	if end < 0 {
@@ -221,11 +223,11 @@ func (s *scanner) openQuote() string {
 
 // wordBefore returns the word that one space separates from position i.
 func wordBefore(text string, i int) string {
-	if at(text, i-1) != ' ' {
+	if ascii.At(text, i-1) != ' ' {
 		return ""
 	}
 	start := i - 1
-	for isWord(at(text, start-1)) {
+	for isWord(ascii.At(text, start-1)) {
 		start--
 	}
 	return text[start : i-1]

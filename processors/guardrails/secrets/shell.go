@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"example.com/sluice/processors/guardrails/ascii"
 )
 
 // runners take a string, or what is piped or written to them, for code.
@@ -59,7 +61,7 @@ func (sh *shell) visit(node syntax.Node) bool {
 			word, known := literal(arg)
 			unknownProgram := i == 0 && (!known || strings.Contains(word, "/") && !strings.Contains(word, "bin/"))
 			if unknownProgram || isRunner(word) && (i == 0 || word != ".") || strings.HasPrefix(word, "alias.") ||
-				path.Base(previous) == "env" && at(word, 0) == '-' { // env -S splits a string
+				path.Base(previous) == "env" && ascii.At(word, 0) == '-' { // env -S splits a string
 				sh.runnerAt(offset(arg.Pos()))
 			}
 			previous = word

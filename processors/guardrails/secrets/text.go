@@ -1,22 +1,23 @@
 package secrets
 
-import "strings"
+import (
+	"strings"
+
+	"example.com/sluice/processors/guardrails/ascii"
+)
 
 // operators can start another command or a redirection, if a shell sees them.
 const operators = ";&|<>()`"
 
-func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
 func isLower(c byte) bool  { return c-'a' < 26 }
 func isUpper(c byte) bool  { return c-'A' < 26 }
-func isDigit(c byte) bool  { return c-'0' < 10 }
-func isAlnum(c byte) bool  { return isLetter(c) || isDigit(c) }
-func isName(c byte) bool   { return isAlnum(c) || c == '_' }
+func isName(c byte) bool   { return ascii.IsAlnum(c) || c == '_' }
 func isWord(c byte) bool   { return wordBytes[c] }
 func isDotted(c byte) bool { return isWord(c) || c == '.' }
-func isBase64(c byte) bool { return isAlnum(c) || c == '+' || c == '/' || c == '=' }
+func isBase64(c byte) bool { return ascii.IsAlnum(c) || c == '+' || c == '/' || c == '=' }
 func isBlank(c byte) bool  { return c == ' ' || c == '\t' }
 func isQuote(c byte) bool  { return c == '"' || c == '\'' }
-func isHex(c byte) bool    { return isDigit(c) || (c|0x20)-'a' < 6 }
+func isHex(c byte) bool    { return ascii.IsDigit(c) || (c|0x20)-'a' < 6 }
 
 var wordBytes = func() (table [256]bool) {
 	for c := range table {
@@ -27,23 +28,7 @@ var wordBytes = func() (table [256]bool) {
 
 func oneOf(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
 
-// at returns text[i], or a newline outside the text.
-func at(text string, i int) byte {
-	if uint(i) < uint(len(text)) {
-		return text[i]
-	}
-	return '\n'
-}
-
-// skip returns the first position from i on whose byte is not in the class.
-func skip(text string, i int, class func(byte) bool) int {
-	for i < len(text) && class(text[i]) {
-		i++
-	}
-	return i
-}
-
-func all(text string, class func(byte) bool) bool { return skip(text, 0, class) == len(text) }
+func all(text string, class func(byte) bool) bool { return ascii.Skip(text, 0, class) == len(text) }
 
 func has(text string, class func(byte) bool) bool {
 	return !all(text, func(c byte) bool { return !class(c) })
@@ -68,7 +53,7 @@ func listed(word, list string) bool {
 		if n < 0 {
 			return false
 		}
-		if i += n; at(list, i-1) <= ' ' && at(list, i+len(word)) <= ' ' && hasPrefixFold(list[i:], word) {
+		if i += n; ascii.At(list, i-1) <= ' ' && ascii.At(list, i+len(word)) <= ' ' && hasPrefixFold(list[i:], word) {
 			return !has(word, isBlank)
 		}
 	}
@@ -80,9 +65,9 @@ func looksRandom(text string) bool {
 	changes := 0
 	for i := 1; i < len(text); i++ {
 		a, b := text[i-1], text[i]
-		if isAlnum(a) && isAlnum(b) && (isDigit(a) != isDigit(b) || isLower(a) != isLower(b)) {
+		if ascii.IsAlnum(a) && ascii.IsAlnum(b) && (ascii.IsDigit(a) != ascii.IsDigit(b) || isLower(a) != isLower(b)) {
 			changes++
 		}
 	}
-	return len(text) >= 16 && 4*changes >= len(text) && has(text, isDigit)
+	return len(text) >= 16 && 4*changes >= len(text) && has(text, ascii.IsDigit)
 }

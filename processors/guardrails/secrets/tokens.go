@@ -1,6 +1,10 @@
 package secrets
 
-import "strings"
+import (
+	"strings"
+
+	"example.com/sluice/processors/guardrails/ascii"
+)
 
 const shortestToken = 20
 
@@ -40,10 +44,10 @@ func (s *scanner) token(start, end int) int {
 	if len(word) < shortestToken && !startsDottedToken(word) {
 		return 0
 	}
-	if at(s.text, start-1) == '$' || strings.Contains(word, markerPrefix) {
+	if ascii.At(s.text, start-1) == '$' || strings.Contains(word, markerPrefix) {
 		return 0
 	}
-	for i := start; i < end; i = skip(s.text, i, isAlnum) + 1 {
+	for i := start; i < end; i = ascii.Skip(s.text, i, ascii.IsAlnum) + 1 {
 		for f := range formats {
 			if f := &formats[f]; f.prefix[0] == s.text[i] && strings.HasPrefix(s.text[i:], f.prefix) {
 				if tokenEnd := f.match(s.text, i); tokenEnd > 0 {
@@ -75,7 +79,7 @@ func (f *format) match(text string, start int) int {
 	case f.prefix == "whsec_" || f.prefix == "ABSK":
 		class = func(c byte) bool { return isWord(c) || isBase64(c) }
 	case f.kind == "aws":
-		class = isAlnum
+		class = ascii.IsAlnum
 	}
 	from := start + len(f.prefix)
 	// Only the start is judged, so that a run of prefixes takes linear time.
@@ -84,7 +88,7 @@ func (f *format) match(text string, start int) int {
 		judged = longValue
 	}
 	head := text[:min(from+judged, len(text))]
-	body := head[from:skip(head, from, class)]
+	body := head[from:ascii.Skip(head, from, class)]
 	if len(body) < f.body || strings.Contains(body, markerPrefix) {
 		return 0
 	}
@@ -100,14 +104,14 @@ func (f *format) match(text string, start int) int {
 	case isPhrase(body):
 		return 0
 	}
-	return start + len(strings.TrimRight(text[start:skip(text, from, class)], "."))
+	return start + len(strings.TrimRight(text[start:ascii.Skip(text, from, class)], "."))
 }
 
 // isPhrase recognises names such as hf_hub_download_with_retry_and_resume.
 func isPhrase(body string) bool {
 	run := 0
 	for i := range len(body) {
-		if run++; !isAlnum(body[i]) {
+		if run++; !ascii.IsAlnum(body[i]) {
 			run = 0
 		} else if run >= 16 {
 			return false
@@ -129,17 +133,17 @@ func (s *scanner) privateKey(i int) {
 	i += len(label) + len("-----")
 	for lines := 0; ; {
 		i = skipLineBreak(s.text, i)
-		end := skip(s.text, i, isBase64)
-		if name := s.text[i:skip(s.text, i, isWord)]; lines == 0 && listed(name, "proc-type dek-info version comment") {
-			i = skip(s.text, i+len(name)+len(": "), func(c byte) bool { return c > ' ' && c != '\\' })
+		end := ascii.Skip(s.text, i, isBase64)
+		if name := s.text[i:ascii.Skip(s.text, i, isWord)]; lines == 0 && listed(name, "proc-type dek-info version comment") {
+			i = ascii.Skip(s.text, i+len(name)+len(": "), func(c byte) bool { return c > ' ' && c != '\\' })
 			if i = min(i, len(s.text)); name == "Version" || name == "Comment" {
-				i = skip(s.text, i, func(c byte) bool { return c >= ' ' && c != '\\' && c != '-' })
+				i = ascii.Skip(s.text, i, func(c byte) bool { return c >= ' ' && c != '\\' && c != '-' })
 			}
 			continue
 		}
 		next := s.text[skipLineBreak(s.text, end):]
-		isLast := end > i && (strings.HasPrefix(next, "-----END") || lines > 0 && at(next, 0) == '=')
-		if end-i < fullLine && (!isLast || listed(s.text[i:end], harmless)) || at(s.text, end) == '_' {
+		isLast := end > i && (strings.HasPrefix(next, "-----END") || lines > 0 && ascii.At(next, 0) == '=')
+		if end-i < fullLine && (!isLast || listed(s.text[i:end], harmless)) || ascii.At(s.text, end) == '_' {
 			return
 		}
 		s.found = append(s.found, Span{i, end, "privatekey"})
@@ -152,7 +156,7 @@ func (s *scanner) privateKey(i int) {
 // join the lines of a string in a program.
 func skipLineBreak(text string, i int) int {
 	for i < len(text) {
-		switch c, next := text[i], at(text, i+1); {
+		switch c, next := text[i], ascii.At(text, i+1); {
 		case c == '\\' && oneOf(next, "nr"):
 			i += 2
 		case c <= ' ' || c == '\\' || c == ',' || isQuote(c) || c == '+' && next <= ' ':

@@ -1,6 +1,10 @@
 package secrets
 
-import "strings"
+import (
+	"strings"
+
+	"example.com/sluice/processors/guardrails/ascii"
+)
 
 const (
 	kindPassword = "password"
@@ -62,7 +66,7 @@ func (s *scanner) value(i int) value {
 		v := s.slice(i, end)
 		v.quote = quote
 		// Otherwise the quote closed a string, as in grep "password=" file "x".
-		if !oneOf(at(v.text, 0), " \t,;&|)") || !has(v.text, isBlank) {
+		if !oneOf(ascii.At(v.text, 0), " \t,;&|)") || !has(v.text, isBlank) {
 			return s.long(v)
 		}
 	}
@@ -95,7 +99,7 @@ func closingQuote(text string, i int, quote string) int {
 
 func bareEnd(text string, i int) int {
 	for open := 0; i < len(text); i++ {
-		switch c, next := text[i], at(text, i+1); {
+		switch c, next := text[i], ascii.At(text, i+1); {
 		case c <= ' ' || isQuote(c) || oneOf(c, operators):
 			return i
 		case c == '\\' && (next < ' ' || isQuote(next) || oneOf(next, `nrt\`)):
@@ -117,8 +121,8 @@ func bareEnd(text string, i int) int {
 
 // startsPair reports whether text starts with "name=".
 func startsPair(text string) bool {
-	n := skip(text, 0, isDotted)
-	return n > 0 && at(text, n) == '='
+	n := ascii.Skip(text, 0, isDotted)
+	return n > 0 && ascii.At(text, n) == '='
 }
 
 // propose records a value as a secret, unless it is plainly something else.
@@ -136,7 +140,7 @@ func (v value) isInnocent() bool {
 }
 
 func isFlag(word string) bool {
-	return at(word, 0) == '-' && all(word, func(c byte) bool { return isLetter(c) || c == '-' }) && (len(word) <= 5 || word[1] == '-' || !has(word, isUpper))
+	return ascii.At(word, 0) == '-' && all(word, func(c byte) bool { return ascii.IsLetter(c) || c == '-' }) && (len(word) <= 5 || word[1] == '-' || !has(word, isUpper))
 }
 
 func isPath(text string) bool {
@@ -146,24 +150,24 @@ func isPath(text string) bool {
 	if dot := strings.LastIndexByte(text, '.'); dot >= 0 && listed(text[dot+1:], "txt json yaml yml toml env pem key crt conf cfg ini log md sh py js ts go rs") {
 		return true
 	}
-	return oneOf(text[0], "/~") || text[0] == '.' && !has(text, isDigit) || strings.Contains(text, "/") && !has(text, isUpper) && !has(text, isDigit)
+	return oneOf(text[0], "/~") || text[0] == '.' && !has(text, ascii.IsDigit) || strings.Contains(text, "/") && !has(text, isUpper) && !has(text, ascii.IsDigit)
 }
 
 // isReference reports whether the value comes from a variable or a command. In
 // single quotes, something like $2b$10$… or $ecr3t! is a literal.
 func (v value) isReference() bool {
 	text := strings.TrimPrefix(v.text, `\`)
-	if at(text, 0) != '$' {
+	if ascii.At(text, 0) != '$' {
 		return false
 	}
-	name := text[1:skip(text, 1, isName)]
-	return v.quote != `'` || oneOf(at(text, 1), "{(") || len(name) == len(text)-1 && (!has(name, isDigit) || !has(name, isLower))
+	name := text[1:ascii.Skip(text, 1, isName)]
+	return v.quote != `'` || oneOf(ascii.At(text, 1), "{(") || len(name) == len(text)-1 && (!has(name, ascii.IsDigit) || !has(name, isLower))
 }
 
 // isMethodCall recognises db.users.drop(), which another program may run.
 func isMethodCall(text string) bool {
-	n := skip(text, 0, func(c byte) bool { return isLetter(c) || c == '_' || c == '.' })
-	return at(text, n) == '(' && strings.Contains(text[:n], ".") && strings.Contains(text[n:], ")")
+	n := ascii.Skip(text, 0, func(c byte) bool { return ascii.IsLetter(c) || c == '_' || c == '.' })
+	return ascii.At(text, n) == '(' && strings.Contains(text[:n], ".") && strings.Contains(text[n:], ")")
 }
 
 // isPlaceholder recognises <password>, {{ token }}, %s, **** and the like.
@@ -171,7 +175,7 @@ func isPlaceholder(text string) bool {
 	first, last := text[0], text[len(text)-1]
 	return first == '<' && last == '>' || first == '{' && last == '}' || strings.HasPrefix(text, "{{") ||
 		first == '%' && (len(text) == 2 || last == '%') || all(text, func(c byte) bool { return oneOf(c, "*.xX") }) && len(text) > 2 ||
-		!has(text, isAlnum) && len(text) < 4
+		!has(text, ascii.IsAlnum) && len(text) < 4
 }
 
 // OnlyDescribes reports whether a value says what belongs in its place, as in --api-key your_api_key. A record
@@ -183,7 +187,7 @@ func OnlyDescribes(value string) bool {
 	words := strings.Split(value, "_")
 	last := words[len(words)-1]
 	for _, word := range words {
-		if !all(word, isLetter) || has(word, isLower) && has(word, isUpper) || listed(word, "my super top real test") {
+		if !all(word, ascii.IsLetter) || has(word, isLower) && has(word, isUpper) || listed(word, "my super top real test") {
 			return false
 		}
 	}
