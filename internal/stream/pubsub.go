@@ -219,6 +219,9 @@ func (p *PubSub) Close() error {
 	if p.open.Err() == nil {
 		p.close()
 		p.subscriptions.Wait()
+		flushing, cancel := context.WithTimeout(context.Background(), parting)
+		defer cancel()
+		_ = p.producer.Flush(flushing) // what is left fails, and its publisher is told
 		p.producer.Close()
 	}
 	return nil
