@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/sourcegraph/conc"
@@ -27,7 +28,9 @@ type owner[I, V any] struct {
 	accepted    Cursor
 	// unsaved counts verdict bytes since the last snapshot, whose size was snapshotSize.
 	unsaved, snapshotSize int
-	saving                conc.WaitGroup
+	// early is by how many quarters the next snapshot comes before its time.
+	early  int
+	saving conc.WaitGroup
 }
 
 var errRival = errors.New("another owner's verdict was accepted")
@@ -44,6 +47,9 @@ func (o *owner[I, V]) run(ctx context.Context, folded func(), passed func(next i
 	defer o.verdicts.Close()
 	if err := o.catchUp(ctx); err != nil {
 		return err
+	}
+	if o.unsaved == 0 {
+		o.early = int(o.partition % 4) // partitions that start level would all be furthest from a snapshot at once
 	}
 	work, err := o.openWork(ctx)
 	if err != nil {
@@ -64,7 +70,11 @@ func (o *owner[I, V]) run(ctx context.Context, folded func(), passed func(next i
 	finishing, giveUp := withGrace(ctx)
 	defer o.saving.Wait()
 	defer giveUp()
-	for {
+	deciding := sync.OnceFunc(func() { o.Log.logger.Debug("deciding", "job", DecideJob(o.Processor.Name), "partition", o.partition) })
+	for before := o.accepted.Seq; ; {
+		if o.accepted.Seq > before {
+			deciding()
+		}
 		var inputs []*kgo.Record
 		if err = o.keep(ctx, work.next); err == nil {
 			passed(work.next)
@@ -133,7 +143,7 @@ func (o *owner[I, V]) settle(ctx context.Context, inputs []*kgo.Record) error {
 			return err
 		}
 	}
-	if o.unsaved > max(o.SnapshotBytes, o.snapshotSize) {
+	if o.snapshotDue() {
 		o.snapshot(ctx)
 	}
 	return nil

@@ -19,6 +19,11 @@ type preamble struct {
 	Head    head
 }
 
+// snapshotDue bounds what the next owner must fold. A byte of verdicts costs it about twice what a byte of snapshot does.
+func (o *owner[I, V]) snapshotDue() bool {
+	return o.unsaved > max(o.SnapshotBytes, o.snapshotSize/2)*(4-o.early)/4
+}
+
 // snapshot encodes the state at once, and writes it while the owner goes on.
 func (o *owner[I, V]) snapshot(ctx context.Context) {
 	if o.Processor.SnapshotVersion == "" || o.unsaved == 0 {
@@ -26,7 +31,7 @@ func (o *owner[I, V]) snapshot(ctx context.Context) {
 	}
 	o.saving.Wait()
 	data, err := o.machine.encode(o.accepted)
-	o.unsaved, o.snapshotSize = 0, data.size()
+	o.unsaved, o.snapshotSize, o.early = 0, data.size(), 0
 	o.saving.Go(func() {
 		if err == nil {
 			err = o.writeSnapshot(ctx, data)
@@ -97,10 +102,15 @@ func (o *owner[I, V]) restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, data := range slices.Backward(candidates) {
-		machine := NewMachine(o.Processor, o.partition)
-		if saved, rest := openSnapshot(data); saved.Version == o.Processor.SnapshotVersion && machine.load(saved, rest) == nil {
-			o.machine, o.accepted, o.snapshotSize = machine, saved.Cursor, data.size()
+	for _, candidate := range slices.Backward(candidates) {
+		if string(candidate.hash()) != candidate.key {
+			continue // some chunks are missing
+		}
+		machine, size := NewMachine(o.Processor, o.partition), candidate.size()
+		saved, rest := openSnapshot(candidate.chunks)
+		clear(candidate.chunks) // so that each can be collected once it is read
+		if saved.Version == o.Processor.SnapshotVersion && machine.load(saved, rest) == nil {
+			o.machine, o.accepted, o.snapshotSize = machine, saved.Cursor, size
 			break
 		}
 	}
@@ -112,23 +122,23 @@ func (o *owner[I, V]) restore(ctx context.Context) error {
 	return err
 }
 
-// readSnapshots returns those whose chunks are all there, oldest first.
-func (l *Log) readSnapshots(ctx context.Context, topic string, partition int32) ([]chunks, error) {
-	var order []string
-	joined := map[string]chunks{}
-	_, err := l.Scan(ctx, topic, partition, 0, func(chunk *kgo.Record) error {
+// A keyed snapshot is whole if its key is its hash.
+type keyed struct {
+	key string
+	chunks
+}
+
+// readSnapshots returns them oldest first.
+func (l *Log) readSnapshots(ctx context.Context, topic string, partition int32) (found []*keyed, err error) {
+	byKey := map[string]*keyed{}
+	_, err = l.Scan(ctx, topic, partition, 0, func(chunk *kgo.Record) error {
 		key := string(chunk.Key)
-		if joined[key] == nil {
-			order = append(order, key)
+		if byKey[key] == nil {
+			byKey[key] = &keyed{key: key}
+			found = append(found, byKey[key])
 		}
-		joined[key] = append(joined[key], chunk.Value)
+		byKey[key].chunks = append(byKey[key].chunks, chunk.Value)
 		return nil
 	})
-	var whole []chunks
-	for _, key := range order {
-		if data := joined[key]; string(data.hash()) == key {
-			whole = append(whole, data)
-		}
-	}
-	return whole, err
+	return found, err
 }

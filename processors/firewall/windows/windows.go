@@ -6,6 +6,7 @@ package windows
 import (
 	"container/list"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -79,14 +80,8 @@ type window struct {
 	Key      key
 	Touched  int64
 	Memories []Memory // oldest first
-}
 
-func (w *window) size() int {
-	n := factOverhead + len(w.Key.Tenant) + len(w.Key.Agent) + len(w.Key.Session)
-	for i := range w.Memories {
-		n += w.Memories[i].size()
-	}
-	return n
+	size int
 }
 
 // State is the windows of one partition. It is not safe for concurrent use.
@@ -94,11 +89,13 @@ type State struct {
 	windows map[key]*list.Element
 	idle    *list.List // of *window, longest idle first
 	bytes   int
+	// kinds has one copy of each, so that comparing two seldom reads their bytes.
+	kinds map[string]string
 }
 
 // New returns an empty state.
 func New() *State {
-	return &State{windows: map[key]*list.Element{}, idle: list.New()}
+	return &State{windows: map[key]*list.Element{}, idle: list.New(), kinds: map[string]string{}}
 }
 
 // Len returns the number of windows held: one for each session with facts, and
@@ -159,10 +156,11 @@ func (s *State) add(k key, e Event, facts []events.Fact, ran bool, now int64) {
 	}
 	s.idle.MoveToBack(el)
 	w := windowOf(el)
-	s.bytes -= w.size()
+	s.bytes -= w.size
 	w.Touched = now
-	w.Memories = slices.DeleteFunc(w.Memories, func(m Memory) bool { return expired(m.Clock, now) })
+	w.forget(0, sort.Search(len(w.Memories), func(i int) bool { return !expired(w.Memories[i].Clock, now) }))
 	for _, f := range facts {
+		f.Kind = s.kind(f.Kind)
 		m := Memory{Fact: f, AuditID: e.AuditID, Time: e.Time.UnixMicro(), Clock: now}
 		// A command under review may never run, so what was true before it may still be.
 		if lost := w.remember(m, ran || !isOutcome(f)); lost && !k.AllSessions {
@@ -170,13 +168,29 @@ func (s *State) add(k key, e Event, facts []events.Fact, ran bool, now int64) {
 			w.remember(m, true)
 		}
 	}
-	s.bytes += w.size()
+	s.bytes += w.size
+}
+
+func (s *State) kind(name string) string {
+	const maxKinds = 1024 // rule packs name their own
+	known, ok := s.kinds[name]
+	if !ok {
+		if known = name; len(s.kinds) < maxKinds {
+			s.kinds[name] = name
+		}
+	}
+	return known
 }
 
 func (s *State) insert(w *window) *list.Element {
+	w.size = factOverhead + len(w.Key.Tenant) + len(w.Key.Agent) + len(w.Key.Session)
+	for i := range w.Memories {
+		m := &w.Memories[i]
+		m.Kind, w.size = s.kind(m.Kind), w.size+m.size()
+	}
 	el := s.idle.PushBack(w)
 	s.windows[w.Key] = el
-	s.bytes += w.size()
+	s.bytes += w.size
 	return el
 }
 
@@ -184,24 +198,33 @@ func (s *State) insert(w *window) *list.Element {
 // replaces them, and reports whether a cap pushed a shared fact out.
 func (w *window) remember(m Memory, replaces bool) (lost bool) {
 	ofKind := 1
-	w.Memories = slices.DeleteFunc(w.Memories, func(old Memory) bool {
-		replaced := replaces && old.Kind == m.Kind && old.Subject == m.Subject
-		if old.Kind == m.Kind && !replaced {
+	for i := len(w.Memories) - 1; i >= 0; i-- {
+		switch old := &w.Memories[i]; {
+		case old.Kind != m.Kind:
+		case replaces && old.Subject == m.Subject:
+			w.forget(i, i+1)
+		default:
 			ofKind++
 		}
-		return replaced
-	})
-	w.Memories = append(w.Memories, m)
-	for ; len(w.Memories) > 0 && (ofKind > MaxFactsPerKind || w.size() > MaxWindowBytes); ofKind-- {
+	}
+	w.Memories, w.size = append(w.Memories, m), w.size+m.size()
+	for ; len(w.Memories) > 0 && (ofKind > MaxFactsPerKind || w.size > MaxWindowBytes); ofKind-- {
 		kind := m.Kind
 		if ofKind <= MaxFactsPerKind {
 			kind = slices.MaxFunc(w.Memories, func(a, b Memory) int { return a.size() - b.size() }).Kind
 		}
 		oldest := slices.IndexFunc(w.Memories, func(old Memory) bool { return old.Kind == kind })
-		w.Memories = slices.Delete(w.Memories, oldest, oldest+1)
+		w.forget(oldest, oldest+1)
 		lost = lost || isShared(kind)
 	}
 	return lost
+}
+
+func (w *window) forget(from, to int) {
+	for i := from; i < to; i++ {
+		w.size -= w.Memories[i].size()
+	}
+	w.Memories = slices.Delete(w.Memories, from, to)
 }
 
 func expired(then, now int64) bool { return now-then > Retention.Microseconds() }
@@ -214,7 +237,7 @@ func (s *State) evict(now int64) {
 		}
 		s.idle.Remove(el)
 		delete(s.windows, w.Key)
-		s.bytes -= w.size()
+		s.bytes -= w.size
 		if len(s.windows) == 0 {
 			// A Go map keeps its buckets after its keys are gone.
 			s.windows = map[key]*list.Element{}
