@@ -37,11 +37,11 @@ type succession struct {
 	sent int
 }
 
-// A successor is a node, when it last got partitions of the actions stream, and when one last had its first verdicts accepted.
+// A successor is a node, and when it last got partitions of the actions stream.
 type successor struct {
 	*launch.Server
-	mu           sync.Mutex
-	got, decided time.Time
+	mu  sync.Mutex
+	got time.Time
 }
 
 // Write takes the node's log.
@@ -53,16 +53,16 @@ func (n *successor) Write(lines []byte) (int, error) {
 		}
 		if err := json.Unmarshal(line, &entry); err != nil || entry.Level == "ERROR" {
 			fmt.Fprintf(os.Stderr, "%s", line)
-		} else if mark := map[string]*time.Time{"got partitions": &n.got, "deciding": &n.decided}[entry.Msg]; mark != nil && entry.Job == stream.DecideJob(events.Actions.Name) {
+		} else if entry.Msg == "got partitions" && entry.Job == stream.DecideJob(events.Actions.Name) {
 			n.mu.Lock()
-			*mark = entry.Time
+			n.got = entry.Time
 			n.mu.Unlock()
 		}
 	}
 	return len(lines), nil
 }
 
-// takeover times from when a node gets its partitions until each has new verdicts in the log.
+// takeover times from when a node gets its partitions until each has given a caller a verdict.
 func (b *bench) takeover(ctx context.Context) (err error) {
 	s := &succession{bench: b}
 	if s.data, err = os.MkdirTemp("", "sluice-bench"); err != nil {
@@ -97,7 +97,7 @@ func (s *succession) restarts(ctx context.Context) error {
 		return err
 	}
 	for _, way := range []string{"SIGTERM", "kill -9"} {
-		var slowest resumption
+		var slowest, whole float64
 		for range takeoverTries {
 			if err := s.load(ctx, node.Connection); err != nil {
 				return err
@@ -111,11 +111,14 @@ func (s *succession) restarts(ctx context.Context) error {
 			if node, err = s.start(ctx, s.data, flags...); err != nil {
 				return err
 			}
-			if err := node.resume(ctx, began, &slowest); err != nil {
+			took, err := node.deciding(ctx, began)
+			if err != nil {
 				return err
 			}
+			slowest, whole = max(slowest, took), max(whole, time.Since(began).Seconds())
 		}
-		s.conclude(way, "the start of the process, whose broker reads the whole log", slowest)
+		s.atMost(fmt.Sprintf("deciding again after %s, %d events", way, s.sent), "%.2f s", slowest, takeoverTarget)
+		report("  from the start of the process, whose broker reads the whole log", "%.2f s", whole)
 	}
 	return node.Stop()
 }
@@ -132,7 +135,7 @@ func (s *succession) takeovers(ctx context.Context) error {
 		"--roles", "gateway,processors", "--master-key-file", filepath.Join(s.data, "master.key"), "--session-timeout", "3s",
 		"--brokers", broker.Addr(), "--kafka-mechanism", embedded.Mechanism, "--kafka-username", login.Username, "--kafka-password", login.Password,
 	}
-	var slowest resumption
+	var slowest, whole float64
 	var owner *successor
 	for try := range takeoverTries + 1 {
 		node, err := s.start(ctx, filepath.Join(s.data, fmt.Sprint("node-", try)), flags...)
@@ -147,24 +150,17 @@ func (s *succession) takeovers(ctx context.Context) error {
 			}
 			owner.Kill()
 			began := time.Now()
-			if err := node.resume(ctx, began, &slowest); err != nil {
+			took, err := node.deciding(ctx, began)
+			if err != nil {
 				return err
 			}
+			slowest, whole = max(slowest, took), max(whole, time.Since(began).Seconds())
 		}
 		owner = node
 	}
-	s.conclude("a takeover", "the kill, with a session of 3 s", slowest)
+	s.atMost(fmt.Sprintf("deciding again after a takeover, %d events", s.sent), "%.2f s", slowest, takeoverTarget)
+	report("  from the kill, with a session of 3 s", "%.2f s", whole)
 	return nil
-}
-
-// A resumption has the seconds from getting the partitions until each is deciding, and until each has answered a
-// new caller, who waits behind the work that was left. whole is until then from the start.
-type resumption struct{ deciding, answering, whole float64 }
-
-func (s *succession) conclude(way, start string, slowest resumption) {
-	s.atMost(fmt.Sprintf("deciding again after %s, %d events", way, s.sent), "%.2f s", slowest.deciding, takeoverTarget)
-	report("  until a new caller has its answer", "%.2f s", slowest.answering)
-	report("  that, from "+start, "%.2f s", slowest.whole)
 }
 
 // load moves the partitions on, and leaves them with work in hand.
@@ -202,8 +198,8 @@ func timedOut(err error) bool {
 	return ok && refusal.Status == http.StatusServiceUnavailable && strings.Contains(refusal.Reason, context.DeadlineExceeded.Error())
 }
 
-// resume asks every partition, and keeps the slower times.
-func (n *successor) resume(ctx context.Context, since time.Time, slowest *resumption) error {
+// deciding asks every partition, and returns the seconds from getting them to the last answer.
+func (n *successor) deciding(ctx context.Context, since time.Time) (float64, error) {
 	asking := pool.New().WithErrors()
 	for partition := range int32(takeoverPartitions) {
 		agent := "probe"
@@ -218,18 +214,11 @@ func (n *successor) resume(ctx context.Context, since time.Time, slowest *resump
 			}
 		})
 	}
-	if err := asking.Wait(); err != nil {
-		return err
-	}
-	answered := time.Now()
-	time.Sleep(200 * time.Millisecond) // for the last line of its log
+	err := asking.Wait()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.got.Before(since) || n.decided.Before(n.got) {
-		return errors.New("the node's log does not say when it got its partitions, and when it decided")
+	if err == nil && n.got.Before(since) {
+		err = errors.New("the node's log does not say when it got its partitions")
 	}
-	*slowest = resumption{
-		max(slowest.deciding, n.decided.Sub(n.got).Seconds()), max(slowest.answering, answered.Sub(n.got).Seconds()), max(slowest.whole, answered.Sub(since).Seconds()),
-	}
-	return nil
+	return time.Since(n.got).Seconds(), err
 }

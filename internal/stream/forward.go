@@ -82,8 +82,8 @@ func (f *Forwarder[I, V]) run(ctx context.Context, job string, topics ...kgo.Opt
 	finishing, giveUp := withGrace(ctx)
 	defer giveUp()
 
-	for trickling := false; ctx.Err() == nil; {
-		arrivals, done := f.poll(ctx, m.client, trickling)
+	for ctx.Err() == nil {
+		arrivals, done := f.poll(ctx, m.client)
 		began := time.Now()
 		if f.skip != nil {
 			arrivals = slices.DeleteFunc(arrivals, f.skip)
@@ -94,25 +94,16 @@ func (f *Forwarder[I, V]) run(ctx context.Context, job string, topics ...kgo.Opt
 				m.save(at, progress{offset: next})
 			}
 		}
-		// That is neither a producer that waits for each result, nor a flood.
-		if trickling = len(arrivals) > 1 && len(arrivals) < maxBatch/8; trickling {
+		if len(arrivals) > 1 && len(arrivals) < maxBatch/8 { // neither a producer that waits for each result, nor a flood
 			_ = pause(ctx, forwardInterval-time.Since(began))
 		}
 	}
 	return nil
 }
 
-func (f *Forwarder[I, V]) poll(ctx context.Context, client *kgo.Client, paused bool) (arrivals []arrival, done map[place]int64) {
+func (f *Forwarder[I, V]) poll(ctx context.Context, client *kgo.Client) (arrivals []arrival, done map[place]int64) {
 	done = map[place]int64{}
-	began, fetches := time.Now(), client.PollRecords(ctx, maxBatch)
-	// The client fetched those before the pause. What came during it should not have to wait for another.
-	if paused && time.Since(began) < time.Millisecond && fetches.Err() == nil {
-		briefly, cancel := context.WithTimeout(ctx, forwardInterval/2)
-		if more := client.PollRecords(briefly, maxBatch); !errors.Is(more.Err0(), context.DeadlineExceeded) {
-			fetches = append(fetches, more...)
-		}
-		cancel()
-	}
+	fetches := client.PollRecords(ctx, maxBatch)
 	arrivals = make([]arrival, 0, fetches.NumRecords())
 	fetches.EachTopic(func(topic kgo.FetchTopic) {
 		for _, p := range topic.Partitions {

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/sourcegraph/conc"
@@ -70,11 +69,7 @@ func (o *owner[I, V]) run(ctx context.Context, folded func(), passed func(next i
 	finishing, giveUp := withGrace(ctx)
 	defer o.saving.Wait()
 	defer giveUp()
-	deciding := sync.OnceFunc(func() { o.Log.logger.Debug("deciding", "job", DecideJob(o.Processor.Name), "partition", o.partition) })
-	for before := o.accepted.Seq; ; {
-		if o.accepted.Seq > before {
-			deciding()
-		}
+	for {
 		var inputs []*kgo.Record
 		if err = o.keep(ctx, work.next); err == nil {
 			passed(work.next)
